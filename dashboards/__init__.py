@@ -1,0 +1,1 @@
+"""The "Pipeline health" dashboard, defined once for every BI tool."""
