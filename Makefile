@@ -1,0 +1,53 @@
+# make demo | test | lint | record | bench | superset | dashboards
+#
+#   PG=17              PostgreSQL's major version (default: the installed one, else the newest)
+#   DBT=1.10           dbt-core 1.10, 1.11 or 1.12
+#   ELEMENTARY=0.25.1  another release than integration_tests/packages.yml pins
+#   OFFLINE=1          never download dbt packages; use what ~/.cache/warehouse_ops/dbt_packages holds
+#   ARGS="..."         passed on to the command, such as `make demo ARGS=--keep`
+
+PYTHON ?= python3
+DBT ?= 1.11
+export PG ELEMENTARY OFFLINE
+
+ifeq ($(filter $(DBT),1.10 1.11 1.12),)
+$(error DBT must be 1.10, 1.11 or 1.12, not "$(DBT)")
+endif
+
+VENV := .venv$(if $(filter-out 1.11,$(DBT)),-dbt-$(DBT))
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: demo test lint record bench superset dashboards
+
+demo: $(READY)
+	@$(BIN)/python -m integration_tests.demo $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/sqlfluff lint --processes 2 .
+
+record: $(READY)
+	$(BIN)/python -m integration_tests.record $(ARGS)
+
+bench: $(READY)
+	$(BIN)/python -m integration_tests.bench $(ARGS)
+
+superset: $(READY)
+	$(BIN)/python -m integration_tests.superset_check $(ARGS)
+
+dashboards: $(READY)
+	$(BIN)/python -m dashboards.generate $(ARGS)
+
+$(READY): pyproject.toml
+	@echo "Installing dbt $(DBT) and the test tools into $(VENV)"
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11+: set PYTHON=")'
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	@$(BIN)/python -m pip install --quiet --group dev --group dbt-$(DBT)
+	@touch $@

@@ -1,0 +1,1 @@
+"""The example dbt project, and the tests, demo and benchmark that drive it."""
