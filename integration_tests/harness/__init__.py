@@ -10,6 +10,7 @@ from integration_tests.harness.dbt import DBT_EXECUTABLE, Result, Running
 from integration_tests.harness.packages import PackageUnavailable, cached_package
 from integration_tests.harness.paths import EXAMPLE, REPOSITORY
 from integration_tests.harness.project import Project
+from integration_tests.harness.recording import load_recording
 from integration_tests.harness.server import Server, postgres
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "Running",
     "Server",
     "cached_package",
+    "load_recording",
     "postgres",
 ]

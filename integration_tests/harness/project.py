@@ -52,6 +52,7 @@ class Project:
 
         self.server = server
         self.database = database or Database(server)
+        self.packages = installed
         self.dbt_role = self.database.dbt_role
         self.reader_role = self.database.reader_role
         self.schema = schema

@@ -1,0 +1,7 @@
+{{ config(materialized='ephemeral') }}
+
+select
+    ordered_on,
+    amount
+from {{ ref('orders') }}
+where status = 'paid'
