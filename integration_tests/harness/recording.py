@@ -1,7 +1,7 @@
 """Rows that the real elementary wrote for the example project, so that its tables exist without it."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import yaml
 from psycopg import sql
@@ -19,7 +19,7 @@ def load_recording(project: Project, schema: str, *, rows: bool = True, indexes:
     The recording's times move forward so that it ends now, and its nodes move to this database.
     """
     recording = yaml.safe_load((RECORDING / "tables.yml").read_text())
-    age = datetime.now(UTC).replace(microsecond=0) - recording["recorded_at"]
+    age: timedelta = datetime.now(UTC).replace(microsecond=0) - recording["recorded_at"]
 
     def move(time: re.Match[str]) -> str:
         return (datetime.fromisoformat(time[0]) + age).isoformat(sep=time[1])
