@@ -1,0 +1,140 @@
+{# Keeps the package's catalog in step with a manifest: dbt's `graph`, or a manifest.json of the given time.
+   It is kept under either recorder, because elementary forgets a node as soon as it leaves the project.
+   Returns as attempt does. #}
+{% macro sync_catalog(manifest, project, imported_at=none) %}
+    {% set resources = [] %}
+    {% for kind in ['nodes', 'sources', 'exposures', 'unit_tests'] %}
+        {% for id, node in (manifest[kind] or {}).items() if node['resource_type'] not in ('operation', 'analysis') %}
+            {% set config = node['config'] or {} %}
+            {% set test = node['test_metadata'] or {} %}
+            {% set owner = (config['meta'] or {})['owner'] or (node['meta'] or {})['owner']
+                or kind != 'nodes' and ((node['source_meta'] or {})['owner'] or node['owner']) %}
+            {% set owner = owner['name'] or owner['email'] if owner is mapping else owner %}
+            {% set freshness = node['freshness'] or {} if kind == 'sources' else {} %}
+            {% do resources.append({
+                'node_id': id,
+                'path': node['original_file_path'] or none,
+                'database_name': node['database'] or none,
+                'schema_name': node['schema'] or none,
+                'table_name': node['alias'] or node['identifier'] or none,
+                'materialization': config['materialized'] or none,
+                'description': node['description'] or none,
+                'owner': (owner | join(', ') if owner is sequence and owner is not string else owner | string) if owner else none,
+                'group_name': config['group'] or none,
+                'tags': node['tags'] or config['tags'] or [],
+                'parent_ids': (node['depends_on'] or {})['nodes'] or [],
+                'attached_node': node['attached_node'] or none,
+                'test_type': test['name'] or none,
+                'column_name': node['column_name'] or (test['kwargs'] or {})['column_name'] | string or none,
+                'severity': config['severity'] or none,
+                'warn_after': freshness['warn_after'] or none,
+                'error_after': freshness['error_after'] or none,
+            }) %}
+        {% endfor %}
+    {% endfor %}
+    {% set group_owners = {} %}
+    {% for group in (manifest['groups'] or {}).values() %}
+        {% set owner = group['owner']['name'] or group['owner']['email'] or group['name'] %}
+        {% do group_owners.update({group['name']: owner if owner is string else owner | join(', ')}) %}
+    {% endfor %}
+
+    {% set catalog = {
+        'project_name': project,
+        'imported_at': imported_at,
+        'fingerprint': local_md5(tojson([resources, group_owners])),
+    } %}
+    {% set reply = warehouse_ops.attempt('sync_catalog', catalog) %}
+    {% if reply.get('value') == 'send it' %}
+        {% do catalog.update({'resources': resources, 'group_owners': group_owners}) %}
+        {% set reply = warehouse_ops.attempt('sync_catalog', catalog) %}
+    {% endif %}
+    {% do return(reply) %}
+{% endmacro %}
+
+
+{% macro define_catalog() %}
+{% set columns = 'path, database_name, schema_name, table_name, materialization, description, owner, tags, parent_ids,
+    tested_node_id, test_type, column_name, severity, warn_after_seconds, error_after_seconds, removed_at' %}
+
+-- Called with the fingerprint alone, it says whether the resources are needed.
+create or replace function ops__sync_catalog(catalog jsonb) returns jsonb
+language plpgsql set search_path from current set enable_nestloop = off as $fn$
+declare
+    project constant text := catalog ->> 'project_name';
+    imported_at constant timestamptz := catalog ->> 'imported_at';
+    as_of constant timestamptz := coalesce(imported_at, now());
+    stored ops__catalogs;
+begin
+    if catalog ? 'resources' then
+        set local lock_timeout = '5s';
+        perform pg_advisory_xact_lock(hashtext('warehouse_ops catalog'), hashtext(project));
+        set local lock_timeout = '1s';
+    end if;
+    select * into stored from ops__catalogs where project_name = project;
+    if stored.synced_at >= imported_at or (imported_at is null and stored.fingerprint = catalog ->> 'fingerprint') then
+        return '"unchanged"';
+    elsif not catalog ? 'resources' then
+        return '"send it"';
+    end if;
+
+    with given as (
+        select
+            given.*,
+            split_part(node_id, '.', 1) as resource_type,
+            coalesce(owner, catalog -> 'group_owners' ->> group_name) as own_owner,
+            case when split_part(node_id, '.', 1) in ('test', 'unit_test') then coalesce(
+                attached_node,
+                -- A generic test of a source has no attached node, and lists its source first.
+                case when cardinality(parent_ids) = 1 or test_type is not null then parent_ids[1] end)
+            end as tested_node_id
+        from jsonb_to_recordset(catalog -> 'resources') as given (
+            node_id text, path text, database_name text, schema_name text, table_name text, materialization text,
+            description text, owner text, group_name text, tags text[], parent_ids text[], attached_node text,
+            test_type text, column_name text, severity text, warn_after text, error_after text)
+    ),
+
+    resources (node_id, {{ columns }}) as (
+        select
+            ops__node_id(given.node_id), given.path, given.database_name, given.schema_name, given.table_name,
+            given.materialization, given.description, coalesce(given.own_owner, tested.own_owner), given.tags,
+            given.parent_ids, given.tested_node_id, given.test_type, given.column_name, given.severity,
+            ops__threshold_seconds(given.warn_after), ops__threshold_seconds(given.error_after), null::timestamptz
+        from given
+        left join given as tested on tested.node_id = given.tested_node_id
+    ),
+
+    gone as (
+        select node_id from ops__resources where project_name = project and removed_at is null
+        except
+        select node_id from resources
+    ),
+
+    -- What only an older import knew is forgotten, so that the order of imports makes no difference.
+    forgotten as (
+        delete from ops__resources
+        where project_name = project and node_id in (table gone) and is_imported and imported_at is not null
+    ),
+
+    removed as (
+        update ops__resources set removed_at = as_of
+        where project_name = project and node_id in (table gone) and not (is_imported and imported_at is not null)
+    )
+
+    insert into ops__resources (project_name, is_imported, node_id, {{ columns }})
+    select project, imported_at is not null, *
+    from (
+        table resources
+        except
+        select node_id, {{ columns }} from ops__resources where project_name = project
+    ) as changed
+    on conflict (project_name, node_id) do update
+        set ({{ columns }}) = (select {{ columns }} from (select excluded.*) as new_row);
+
+    insert into ops__catalogs (project_name, fingerprint, synced_at)
+    values (project, catalog ->> 'fingerprint', as_of)
+    on conflict (project_name) do update set fingerprint = excluded.fingerprint, synced_at = excluded.synced_at;
+    return '"written"';
+end
+$fn$;
+
+{% endmacro %}

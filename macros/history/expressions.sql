@@ -1,0 +1,54 @@
+{# SQL that staging and the indexes must spell alike for a filter to reach an index. It uses only
+   built-in, immutable functions and cannot raise, so an index on it cannot fail an insert. #}
+{% macro expression(name, column=none) %}
+    {%- if name == 'utc_time' -%}
+        {#- A cast from text is not immutable. The day is added last, so that 30 February does not raise. -#}
+        case when {{ column }} ~ '^[12][0-9]{3}-(0[1-9]|1[0-2])-[0-3][0-9][T ]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]{1,9})?Z?$'
+        then (
+            make_timestamp(
+                substr({{ column }}, 1, 4)::int, substr({{ column }}, 6, 2)::int, 1,
+                substr({{ column }}, 12, 2)::int, substr({{ column }}, 15, 2)::int, rtrim(substr({{ column }}, 18), 'Z')::float8)
+            + make_interval(days => substr({{ column }}, 9, 2)::int - 1)
+        ) at time zone interval '0' end
+    {%- elif name == 'elementary_time' -%}
+        {#- Skipped nodes have no times of their own, so they take the time of the upload. -#}
+        coalesce(
+            {{ warehouse_ops.expression('utc_time', 'coalesce(' ~ column ~ ', generated_at)') }},
+            {{ warehouse_ops.expression('utc_time', 'generated_at') }},
+            created_at at time zone interval '0',
+            to_timestamp(0))
+    {%- elif name == 'run_id' -%}
+        case when job_run_id <> ''
+            then left(md5(quote_nullable(project_name::text) || ',' || quote_nullable(job_id) || ',' || job_run_id), 20)
+            else invocation_id
+        end
+    {%- elif name == 'job_hash' -%}
+        hashtextextended(quote_nullable(project_name::text) || ',' || quote_nullable(job_id), 0)
+    {%- elif name == 'issue_id' -%}
+        {#- From the node and the invocation that opened the issue. The prefix keeps YAML from reading a number. -#}
+        'issue-' || left(md5(concat_ws(' ', {{ column }})), 16)
+    {%- elif name == 'outcome' -%}
+        case
+            when status::text in ('success', 'pass', 'no-op', 'reused') then 'ok'
+            when status::text in ('error', 'fail', 'runtime error', 'partial success') then 'failed'
+            when status::text = 'warn' then 'warn'
+            when status::text = 'skipped' then 'skipped'
+            else 'unknown'
+        end
+    {%- elif name == 'passed' -%}
+        (({{ warehouse_ops.expression('outcome') }}) = 'ok')::int
+    {%- elif name == 'is_indexable' -%}
+        {#- dbt's invocation IDs are 36 bytes. A B-tree refuses a key of a few thousand. -#}
+        octet_length(invocation_id) <= 512
+    {%- elif name == 'is_project_node' -%}
+        split_part(node_id, '.', 2) not in ('elementary', 'warehouse_ops')
+    {%- elif name == 'node_name' -%}
+        {#- type.package.[source or model.]name[.version or hash] -#}
+        substring(node_id from case split_part(node_id, '.', 1)
+            when 'source' then '([^.]*)$'
+            when 'unit_test' then '([^.]*)$'
+            when 'test' then '^[^.]*[.][^.]*[.](.*?)(?:[.][0-9a-f]{10})?$'
+            else '^[^.]*[.][^.]*[.](.*?)(?:[.]v[^.]+(?:[.][0-9]+)*)?$'
+        end)
+    {%- endif -%}
+{% endmacro %}

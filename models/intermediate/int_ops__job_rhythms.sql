@@ -1,0 +1,49 @@
+-- One row per job that has run at least four times, with the longest wait that is normal for it.
+
+-- Each step jumps to the next job in the index.
+with recursive hashes (job_hash) as (
+    select min(job_hash) from {{ ref('stg_ops__invocations').render() }}
+    union all
+    select (select min(invocations.job_hash) from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.job_hash > hashes.job_hash)
+    from hashes
+    where hashes.job_hash is not null
+),
+
+jobs as (
+    select latest.*
+    from unnest(array(select hashes.job_hash from hashes)) as listed (job_hash)
+    cross join lateral (
+        select starts.*
+        from {{ ref('int_ops__run_starts').render() }} as starts
+        where starts.job_hash = listed.job_hash
+        order by starts.started_at desc
+        limit 1
+    ) as latest
+)
+
+select
+    jobs.project_name,
+    jobs.job_id,
+    jobs.started_at as last_started_at,
+    -- The second longest: two weekends are a rhythm, and one outage is not.
+    waits.longest[2] as usual_wait,
+    jobs.started_at = max(jobs.started_at) over (partition by jobs.project_name) as is_last_to_run
+from jobs
+cross join lateral (
+    select array_agg(gaps.wait order by gaps.wait desc) as longest
+    from (
+        select
+            starts.started_at,
+            lag(starts.started_at) over (order by starts.started_at desc) - starts.started_at as wait,
+            row_number() over (order by starts.started_at desc) as age
+        from (
+            select recent.started_at
+            from {{ ref('int_ops__run_starts').render() }} as recent
+            where recent.job_hash = jobs.job_hash
+            order by recent.started_at desc
+            limit 400
+        ) as starts
+    ) as gaps
+    where gaps.wait is not null and (gaps.age <= 8 or gaps.started_at > jobs.started_at - interval '16 days')
+) as waits
+where cardinality(waits.longest) >= 3

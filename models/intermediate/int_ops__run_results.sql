@@ -1,0 +1,32 @@
+-- One row per result of the project's own nodes, for reading by run.
+-- Two branches, because a filter on a run_id that came out of an outer join could reach no index.
+
+select
+    results.*,
+    invocations.run_id,
+    invocations.project_name,
+    invocations.job_id,
+    invocations.job_run_id
+from {{ ref('stg_ops__invocations').render() }} as invocations
+-- An equality that cannot be hashed: whichever side a filter narrows, the other is read by its index.
+inner join {{ ref('stg_ops__results').render() }} as results
+    on results.invocation_id = any(array[invocations.invocation_id]) and invocations.invocation_id = any(array[results.invocation_id])
+where
+    results.is_project_node
+    and invocations.is_build
+    and invocations.row_id = (
+        select copies.row_id
+        from {{ ref('stg_ops__invocations').render() }} as copies
+        where copies.invocation_id = invocations.invocation_id
+        limit 1
+    )
+
+union all
+
+select
+    results.*,
+    results.invocation_id as run_id,
+    null as project_name,
+    null as job_id,
+    null as job_run_id
+from {{ ref('int_ops__orphans').render() }} as results

@@ -1,0 +1,76 @@
+-- One row per result, from both histories.
+-- No branch of the union has a filter of its own: that lets PostgreSQL read both in index order.
+{{ config(post_hook='{{ warehouse_ops.index_elementary() }}') }}
+{% set elementary = warehouse_ops.elementary_tables() %}
+
+with both_histories as (
+    select
+        invocation_id,
+        node_id,
+        null::text as node_name,
+        status,
+        started_at,
+        completed_at,
+        execution_seconds,
+        rows_affected,
+        failures,
+        is_full_refresh,
+        error_kind,
+        message,
+        is_duplicate,
+        ctid as row_id
+    from {{ warehouse_ops.qualified('ops__results') }}
+
+    {% if elementary.dbt_run_results %}
+        union all
+
+        select
+            invocation_id::text,
+            unique_id::text as node_id,
+            name::text as node_name,
+            status::text,
+            {{ warehouse_ops.expression('elementary_time', 'execute_started_at') }} as started_at,
+            {{ warehouse_ops.expression('utc_time', 'execute_completed_at') }} as completed_at,
+            execution_time::double precision as execution_seconds,
+            rows_affected::bigint,
+            failures::bigint,
+            full_refresh as is_full_refresh,
+            ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[1] as error_kind,
+            ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[2] as message,
+            false as is_duplicate,
+            ctid as row_id
+        from {{ elementary.dbt_run_results }}
+    {% endif %}
+),
+
+classified as (
+    select
+        *,
+        split_part(node_id, '.', 1) as resource_type,
+        {{ warehouse_ops.expression('outcome') }} as outcome
+    from both_histories
+    where not is_duplicate and {{ warehouse_ops.expression('is_indexable') }}
+)
+
+select
+    invocation_id,
+    node_id,
+    resource_type,
+    status,
+    outcome,
+    started_at,
+    completed_at,
+    execution_seconds,
+    failures,
+    row_id,
+    coalesce(node_name, {{ warehouse_ops.expression('node_name') }}) as node_name,
+    {{ warehouse_ops.expression('is_project_node') }} as is_project_node,
+    -- dbt reports -1 rows for a view, and 1 for a test.
+    case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot') then rows_affected end as rows_affected,
+    is_full_refresh is true as is_full_refresh,
+    case when outcome in ('failed', 'warn') then error_kind end as error_kind,
+    case when outcome in ('failed', 'warn') then message end as message,
+    -- A node's results are indexed by these two and started_at.
+    hashtext(node_id) as node_hash,
+    {{ warehouse_ops.expression('passed') }} as passed
+from classified

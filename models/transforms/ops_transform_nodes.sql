@@ -1,0 +1,22 @@
+-- One row per node and invocation.
+
+select
+    run_id,
+    job_id,
+    job_run_id,
+    invocation_id,
+    node_id,
+    node_name,
+    resource_type,
+    status,
+    outcome,
+    execution_seconds,
+    started_at,
+    completed_at,
+    rows_affected,
+    failures,
+    error_kind,
+    message,
+    is_final_attempt,
+    is_latest_run
+from {{ ref('int_ops__attempts').render() }}
