@@ -52,7 +52,9 @@ begin
 
     -- An issue keeps its ID and its dates only while the runs that opened and closed it remain.
     spells as materialized (
-        select array_agg(distinct run_id) as run_ids, array[(array_agg(run_id order by started_at))[1], min(passed_run_id)] as ends
+        select
+            array_agg(distinct run_id) || case when passed_at >= cutoff then min(passed_run_id) end as run_ids,
+            array[(array_agg(run_id order by started_at))[1], min(passed_run_id)] as ends
         from {{ warehouse_ops.qualified('int_ops__failures') }}
         where not was_retried
         group by node_id, passed_at
@@ -85,20 +87,25 @@ begin
 
     select coalesce(jsonb_agg(jsonb_build_object('runs', runs) order by batch), '[]') into plan
     from (select batch, jsonb_agg(run_id) as runs from doomed group by batch) as batches;
-    return plan || jsonb_build_object('runs', '[]'::jsonb, 'cutoff', cutoff);
+    return plan || jsonb_build_object('runs', '[]'::jsonb, 'cutoff', cutoff, 'sweep', not is_brief);
 end
 $fn$;
 
--- Deletes whole runs, or with `cutoff` the row issues that closed before it. Returns the rows by table.
+-- Deletes whole runs, and returns the rows by table. The last batch has a `cutoff` instead, for the row issues
+-- that closed before it, and with `sweep` for elementary's rows that belong to no run, which takes a full scan.
 create or replace function ops__prune_batch(batch jsonb) returns jsonb
-language plpgsql set search_path from current set enable_seqscan = off as $fn$
+language plpgsql set search_path from current as $fn$
 declare
     runs constant text[] := array(select jsonb_array_elements_text(batch -> 'runs'));
     ids constant text[] := runs || array(select invocation_id from {{ invocations }} where run_id = any(runs));
-    of_these constant text := $$invocation_id = any($1) and {{ warehouse_ops.expression('is_indexable') }}$$;
-    -- Test results have no index on their invocation, but have one on their test and time.
-    of_these_tests constant text := 'invocation_id = any($1) and test_unique_id = any($2) and octet_length(test_unique_id) <= 2600 '
-        'and detected_at between $3 and $4';
+    is_sweep constant boolean := coalesce(batch -> 'sweep', 'false');
+    tests constant regclass := ops__elementary('elementary_test_results');
+    of_runs constant text := $$invocation_id = any($1) and {{ warehouse_ops.expression('is_indexable') }}$$;
+    of_no_run constant text := $sql$not exists (select from {{ invocations }} where invocation_id = old.invocation_id)
+        and not exists (select from {{ results }} where invocation_id = old.invocation_id)$sql$;
+    -- Test results and freshness have no index on their invocation, but have one on their node.
+    old_tests constant text := case when is_sweep then 'detected_at < $5 and ' || of_no_run
+        else 'invocation_id = any($1) and test_unique_id = any($2) and octet_length(test_unique_id) <= 2600 and detected_at between $3 and $4' end;
     nodes text[];
     earliest timestamp;
     latest timestamp;
@@ -106,32 +113,43 @@ declare
     deleted bigint;
     counts jsonb := '{}';
 begin
-    select array_agg(distinct node_id), min(started_at) - interval '1 day', max(started_at) + interval '1 day'
-    into nodes, earliest, latest
-    from {{ results }} where invocation_id = any(ids);
+    select min(started_at) - interval '1 day', max(started_at) + interval '1 day' into earliest, latest
+    from (
+        select started_at from {{ results }} where invocation_id = any(ids)
+        union all
+        select started_at from {{ invocations }} where run_id = any(runs)
+    ) as times;
+    nodes := array(select node_id from {{ results }} where invocation_id = any(ids) union select node_id from ops__resources);
+    perform set_config('enable_seqscan', is_sweep::text, true);
 
     for target in
         select * from (values
-            (ops__elementary('test_result_rows'), 'elementary_test_results_id = any(array(select id from '
-                || ops__elementary('elementary_test_results') || ' where ' || of_these_tests || '))'),
-            (ops__elementary('elementary_test_results'), of_these_tests),
-            (ops__elementary('dbt_source_freshness_results'),
-                'invocation_id = any($1) and hashtext(unique_id) = any(array(select hashtext(unnest($2))))'),
-            (ops__elementary('dbt_run_results'), of_these),
-            (ops__elementary('dbt_invocations'), of_these),
-            ('ops__results', of_these),
-            ('ops__invocations', of_these),
-            (case when batch ? 'cutoff' then 'ops__row_issues'::regclass end, 'closed_at < $5')
+            (ops__elementary('test_result_rows'),
+                'elementary_test_results_id = any(array(select id from ' || tests || ' as old where ' || old_tests || '))'),
+            (ops__elementary('test_result_rows'), case when is_sweep then
+                'detected_at < $5 and not exists (select from ' || tests || ' where id = old.elementary_test_results_id)' end),
+            (tests, old_tests),
+            (ops__elementary('dbt_source_freshness_results'), case when is_sweep
+                then 'ops__to_time(generated_at) < $5 and ' || of_no_run
+                    || ' and exists (select from ' || ops__elementary('dbt_source_freshness_results')
+                    || ' as newer where newer.unique_id = old.unique_id and newer.generated_at > old.generated_at)'
+                else 'invocation_id = any($1) and hashtext(unique_id) = any(array(select hashtext(unnest($2))))' end),
+            (ops__elementary('dbt_run_results'), of_runs),
+            (ops__elementary('dbt_invocations'), of_runs),
+            ('ops__results', of_runs),
+            ('ops__invocations', of_runs),
+            ('ops__row_issues', case when batch ? 'cutoff' then 'closed_at < $5' end)
         ) as targets (relation, condition)
         where relation is not null and condition is not null
     loop
         execute format(
-            case when (batch -> 'dry_run')::boolean then 'select count(*) from %s where %s'
-                else 'with deleted as (delete from %s where %s returning 1) select count(*) from deleted' end,
+            case when (batch -> 'dry_run')::boolean then 'select count(*) from %s as old where %s'
+                else 'with deleted as (delete from %s as old where %s returning 1) select count(*) from deleted' end,
             target.relation, target.condition)
         into deleted using ids, nodes, earliest, latest, (batch ->> 'cutoff')::timestamptz;
         if deleted > 0 then
-            counts := counts || jsonb_build_object(ops__name(target.relation), deleted);
+            counts := counts || jsonb_build_object(
+                ops__name(target.relation), deleted + coalesce((counts ->> ops__name(target.relation))::bigint, 0));
         end if;
     end loop;
     return counts;
