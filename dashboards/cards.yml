@@ -15,9 +15,9 @@ layout:
   - {height: 4, widths: {late_accounts: 3, failed_models: 3, failed_tests: 3, warehouse_size: 3}}
   - {height: 7, widths: {alerts: 12}}
   - {height: 8, widths: {run_durations: 7, slowest_models: 5}}
-  - {height: 7, widths: {last_loads: 6, active_issues: 6}}
-  - {height: 7, widths: {model_failures: 6, test_failures: 6}}
-  - {height: 8, widths: {largest_tables: 5, slower_models: 3, stale_tables: 4}}
+  - {height: 6, widths: {last_loads: 6, active_issues: 6}}
+  - {height: 6, widths: {model_failures: 6, test_failures: 6}}
+  - {height: 7, widths: {largest_tables: 5, slower_models: 3, stale_tables: 4}}
 
 cards:
   - key: late_accounts
@@ -62,7 +62,7 @@ cards:
 
   - key: run_durations
     title: Duration of each run, 30 days
-    description: Seconds from the start of a run to its end, with a line for each job.
+    description: Seconds from the start of a run to its end, by job.
     display: line
     columns: {started_at: time, duration_seconds: number, job: text}
     sql: >-
@@ -97,15 +97,16 @@ cards:
 
   - key: test_failures
     title: Tests that warned or failed, 30 days
-    description: How often each kind of test warned or failed on a model and column, newest first.
+    description: By model, column and kind, newest first. A test of no single model shows its own name.
     display: table
     columns: {model_name: text, column_name: text, test_type: text, outcome: text, times: number,
               last_seen_at: time}
     sql: >-
-      select model_name, column_name, test_type, outcome, count(*) as times, max(detected_at) as last_seen_at
+      select coalesce(model_name, test_name) as model_name, column_name, test_type, outcome,
+      count(*) as times, max(detected_at) as last_seen_at
       from ops.ops_transform_tests
       where outcome in ('failed', 'warn') and detected_at >= now() - interval '30 days'
-      group by model_name, column_name, test_type, outcome
+      group by 1, column_name, test_type, outcome
       order by last_seen_at desc, model_name, column_name, test_type, outcome
 
   - key: largest_tables
@@ -122,10 +123,9 @@ cards:
     title: Alerts
     description: What needs a person now, errors first.
     display: table
-    columns: {severity: text, subject: text, summary: text, owner: text, since: time, skipped_nodes: number,
-              affected_exposures: text}
+    columns: {severity: text, subject: text, summary: text, owner: text, since: time, affected_exposures: text}
     sql: >-
-      select severity, subject, summary, owner, since, skipped_nodes, affected_exposures
+      select severity, subject, summary, owner, since, affected_exposures
       from ops.ops_alerts
       order by severity, since nulls first, subject, alert_kind
 
@@ -134,9 +134,9 @@ cards:
     description: Models, tests and sources that still fail or warn, each owner's oldest first.
     display: table
     columns: {owner: text, node_name: text, outcome: text, opened_at: time, occurrences: number,
-              workflow_status: text}
+              assignee: text}
     sql: >-
-      select coalesce(owner, 'no owner') as owner, node_name, outcome, opened_at, occurrences, workflow_status
+      select coalesce(owner, 'no owner') as owner, node_name, outcome, opened_at, occurrences, assignee
       from ops.ops_issues
       where state = 'active'
       order by 1, opened_at, issue_id

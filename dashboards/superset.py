@@ -34,6 +34,8 @@ def bundle(connection_name: str, uri: str, schema: str) -> dict[str, Json]:
     charts = {}
     for card in load_cards():
         dataset = _identified(_dataset(card, schema) | {"database_uuid": database["uuid"]})
+        # Superset on SQLite refuses a name that another dataset has, even in another schema.
+        dataset["table_name"] = f"pipeline_health_{card.key}_{dataset['uuid'][:8]}"
         charts[card.key] = _identified(_chart(card) | {"dataset_uuid": dataset["uuid"]})
         files[f"datasets/reader/{card.key}.yaml"] = dataset
         files[f"charts/{card.key}.yaml"] = charts[card.key]
@@ -47,8 +49,7 @@ def _identified(content: Json) -> Json:
 
 def _dataset(card: Card, schema: str) -> Json:
     return {
-        "table_name": f"pipeline_health_{card.key}",
-        "schema": schema,
+        # No "schema": Superset would put it into a statement unescaped, and the query names it already.
         "sql": card.sql(schema),
         "cache_timeout": NO_CACHE,
         "columns": [
@@ -121,17 +122,19 @@ def _table(card: Card) -> Json:
 def _line(card: Card) -> Json:
     time, value, series = card.columns
     return {
-        "viz_type": "echarts_timeseries_line",
+        # Superset would break one series' line at every point of another.
+        "viz_type": "echarts_timeseries_scatter",
         "x_axis": time,
         "time_grain_sqla": None,
         "metrics": [_metric(value)],
         "groupby": [series],
         "row_limit": 50000,
-        "markerEnabled": True,
-        "markerSize": 4,
+        "markerSize": 7,
+        "x_axis_time_format": "%b %d",
+        "tooltipTimeFormat": "%b %d %H:%M",
         "y_axis_format": ",~f",
         "y_axis_title": label(value),
-        "y_axis_title_margin": 35,
+        "y_axis_title_margin": 45,
         "y_axis_title_position": "Left",
     }
 

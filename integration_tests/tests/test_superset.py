@@ -66,6 +66,9 @@ def test_a_bundle_for_another_schema_replaces_the_dashboard_and_is_not_skipped_a
     assert uuids(moved, "databases/") == uuids(first, "databases/")
     assert uuids(moved, "datasets/").isdisjoint(uuids(first, "datasets/"))
     assert uuids(moved, "charts/").isdisjoint(uuids(first, "charts/"))
+    assert all(
+        moved[path]["table_name"] != first[path]["table_name"] for path in first if "datasets/" in path
+    )
 
 
 @pytest.mark.parametrize(
