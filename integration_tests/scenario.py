@@ -12,7 +12,7 @@ BUILD = ("build", "--select", "package:shop")
 
 
 def play(project: Project, say: Callable[[str], object] = lambda _: None) -> list[Result]:
-    """Run the story on a fresh example project. `say` hears of each step before it starts."""
+    """Run the story on a fresh example project, and return its builds. `say` hears of each step first."""
     results: list[Result] = []
 
     def dbt(step: str, *args: str, night: int | None = None, exits: int = 0) -> None:
@@ -41,7 +41,7 @@ def play(project: Project, say: Callable[[str], object] = lambda _: None) -> lis
 
     if "warehouse_ops" in project.packages:
         say("Morning: someone takes the ad_spend issue")
-        results.append(_take_issue(project, "model.shop.ad_spend"))
+        _take_issue(project, "model.shop.ad_spend")
     return results
 
 
@@ -65,11 +65,11 @@ def _orders_unreadable(project: Project) -> Iterator[None]:
     project.query(sql.SQL("grant select on raw_shop.orders to {}").format(role))
 
 
-def _take_issue(project: Project, node_id: str) -> Result:
+def _take_issue(project: Project, node_id: str) -> None:
     (issue,) = project.reader(
         "select issue_id from ops_issues where node_id = %s and state = 'active'", [node_id]
     )
-    return project.operation(
+    project.operation(
         "annotate",
         issue_id=issue.issue_id,
         assignee="data-platform",

@@ -1,0 +1,125 @@
+"""A project outside the checkout installs a release with `dbt deps`, and its reader reads the cards."""
+
+import shutil
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+
+from dashboards.cards import load_cards
+from integration_tests.harness import REPOSITORY
+
+FILES = {
+    "models/orders.sql": "select nullif(n, 3) as id from generate_series(1, 3) as n",
+    "models/refunds.sql": "{{ config(materialized='table') }} select 1 / 0 as id",
+    "models/shop.yml": """
+sources:
+  - {name: ads, tables: [{name: _reloads}]}
+models:
+  - name: orders
+    columns:
+      - {name: id, data_tests: [unique, {not_null: {config: {severity: warn}}}]}
+""",
+}
+JOURNAL = """
+    create schema ads;
+    create table ads._reloads as
+    select account_id, current_date as window_start, current_date as window_end, now() - age as loaded_at
+    from (values ('fresh', interval '1 hour'), ('stale', interval '3 days')) as loads (account_id, age)
+"""
+
+
+def git(folder, *args):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", *identity, *args], cwd=folder, text=True)
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """The checkout's files as they are now, tagged and archived: the packages.yml entry for each form."""
+    site = tmp_path_factory.mktemp("release")
+    repository = site / "warehouse_ops.git"
+    for name in git(REPOSITORY, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
+        if (REPOSITORY / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, repository / name)
+    git(repository, "init", "--quiet")
+    git(repository, "add", ".")
+    git(repository, "commit", "--quiet", "--message", "Release")
+    git(repository, "tag", "--no-sign", "v0.1.0")
+    git(repository, "archive", "--prefix=warehouse_ops/", f"--output={site / 'release.tar.gz'}", "v0.1.0")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as http:
+        threading.Thread(target=http.serve_forever).start()
+        yield {
+            "git": {"git": repository.as_uri(), "revision": "v0.1.0"},
+            "tarball": {
+                "tarball": f"http://127.0.0.1:{http.server_port}/release.tar.gz",
+                "name": "warehouse_ops",
+            },
+        }
+        http.shutdown()
+
+
+def install(new_project, entry, *, elementary=False):
+    journals = [{"source": "ads", "table": "_reloads"}]
+    project = new_project(FILES, warehouse_ops=False, elementary=elementary, vars={"ops_reloads": journals})
+    project.write("packages.yml", yaml.dump({"packages": [entry]}))
+    project.dbt("deps", env={"no_proxy": "127.0.0.1"}).expect(0)
+    # `dbt deps` would fetch elementary from the Hub, so it comes back from the cache instead.
+    for name, folder in project.packages.items():
+        (project.path / "dbt_packages" / name).symlink_to(folder)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("form", "recorder"), [("git", "builtin"), ("tarball", "builtin"), ("git", "elementary")]
+)
+def test_the_reader_reads_the_ten_cards(new_project, release, form, recorder):
+    project = install(new_project, release[form], elementary=recorder == "elementary")
+    project.query(JOURNAL)
+    if recorder == "elementary":
+        project.dbt("run", "--select", "package:elementary").expect(0)
+    project.dbt("run", "--select", "package:warehouse_ops").expect(0)
+
+    build = project.dbt("build", "--select", "package:shop").expect(1)
+
+    cards = {card.key: project.reader(card.sql(project.ops_schema)) for card in load_cards()[:10]}
+    assert build.ops_lines == []
+    assert cards["late_accounts"] == cards["failed_models"] == cards["failed_tests"] == [(1,)]
+    assert cards["warehouse_size"][0].warehouse_bytes > 0
+    assert [(row.account_id, row.is_late) for row in cards["last_loads"]] == [
+        ("stale", True),
+        ("fresh", False),
+    ]
+    assert len(cards["run_durations"]) == 1
+    assert sorted(row.node_name for row in cards["slowest_models"]) == ["orders", "refunds"]
+    assert [(row.node_name, row.error_kind) for row in cards["model_failures"]] == [
+        ("refunds", "division_by_zero")
+    ]
+    assert [row[:4] for row in cards["test_failures"]] == [("orders", "id", "not_null", "warn")]
+    assert cards["largest_tables"]
+
+
+def test_a_tarball_brings_the_package_and_working_tools_and_nothing_else(new_project, release):
+    project = install(new_project, release["tarball"])
+    package = project.path / "dbt_packages/warehouse_ops"
+
+    arrived = {path.name for path in package.iterdir() if path.suffix != ".md"}
+    assert arrived == {
+        "LICENSE",
+        "dashboards",
+        "dbt_project.yml",
+        "macros",
+        "models",
+        "packages.yml",
+        "tools",
+    }
+    for tool in ("import_artifacts.py", "metabase_sync.py", "superset_bundle.py"):
+        assert (
+            "usage:" in project.execute(sys.executable, package / "tools" / tool, "--help").expect(0).output
+        )
