@@ -98,6 +98,7 @@ class Project:
         self, *args: str, vars: Settings | None = None, env: Mapping[str, str] | None = None
     ) -> Running:
         """Start a dbt command in the background. Give those that overlap a `--target-path` each."""
+        self._lock_packages()
         arguments = [*args, "--vars", json.dumps(vars)] if vars else args
         self._started.append(Running(arguments, self.path, environment(env)))
         return self._started[-1]
@@ -108,6 +109,7 @@ class Project:
 
     def execute(self, *command: str | Path, env: Mapping[str, str] | None = None) -> Result:
         """Run any program in the project's folder, as a child of this process."""
+        self._lock_packages()
         done = subprocess.run(
             command,
             cwd=self.path,
@@ -159,6 +161,14 @@ class Project:
         self._settings = yaml.safe_load((EXAMPLE / "dbt_project.yml").read_text())
         self.configure(vars={"has_dbt_utils": has_dbt_utils})
         self.query((EXAMPLE / "raw_data.sql").read_text())
+
+    def _lock_packages(self) -> None:
+        """dbt 1.12 refuses to start unless the lock file lists as many packages as are installed."""
+        lock = self.path / "package-lock.yml"
+        folders = list(self.path.glob("dbt_packages/*"))
+        if not lock.exists() or len(yaml.safe_load(lock.read_text())["packages"]) != len(folders):
+            packages = [{"name": folder.name, "local": str(folder.resolve())} for folder in folders]
+            lock.write_text(yaml.safe_dump({"packages": packages}))
 
     def _write_profile(self, threads: int) -> None:
         target = {
