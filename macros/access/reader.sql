@@ -129,7 +129,8 @@ language sql stable set search_path from current as $fn$
             and (nspname = current_schema or space.oid in (select relnamespace from pg_class where oid = any(views)))
             and not exists (
                 select from pg_class as other, aclexplode(relacl) as acl
-                where relnamespace = space.oid and other.oid <> all(views) and acl.grantee = reader))
+                where relnamespace = space.oid and other.oid <> all(views)
+                    and case when acl.grantee = 0 then true else pg_has_role(reader, acl.grantee, 'usage') end))
 $fn$;
 
 create or replace function ops__revoke_reader(payload jsonb) returns jsonb

@@ -10,7 +10,8 @@ create or replace function ops__private_relations(relations jsonb) returns oid[]
 language sql stable set search_path from current as $fn$
     select array(
         select oid from pg_class
-        where relnamespace = quote_ident(current_schema)::regnamespace and relkind = 'r' and starts_with(relname, 'ops__')
+        where relnamespace = quote_ident(current_schema)::regnamespace and relkind = 'r'
+            and (select value from ops__state where key = 'objects') ? relname
         union
         select unnest(ops__find_all(relations -> 'private'))
         union
@@ -111,14 +112,11 @@ language sql stable set search_path from current as $fn$
     select
         'a security definer function',
         proc.oid::regprocedure::text,
-        format('revoke execute on routine %s from %s', proc.oid::regprocedure, (
-            select string_agg(ops__grantee(grantee), ', ')
-            from aclexplode(coalesce(proc.proacl, acldefault('f', proc.proowner)))
-            where grantee = 0 or grantee in (select oid from roles))),
+        format('revoke execute on routine %s from %s', proc.oid::regprocedure, ops__grantee(acl.grantee)),
         false
-    from pg_proc as proc
+    from pg_proc as proc, aclexplode(coalesce(proc.proacl, acldefault('f', proc.proowner))) as acl
     where proc.prosecdef and proc.proname <> 'ops__loads' and proc.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype)
-        and exists (select from roles where has_function_privilege(roles.oid, proc.oid, 'execute'))
+        and acl.grantee <> proc.proowner and (acl.grantee = 0 or acl.grantee in (select oid from roles))
         and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = proc.oid and deptype = 'e')
         and exists (
             select from guarded

@@ -8,7 +8,8 @@
     {% for name, column in model['columns'].items() %}
         {% do comments.update({name: column['description']}) %}
     {% endfor %}
-    {% set view = {'place': [this.schema, this.identifier], 'sql': sql, 'comment': model['description'], 'columns': comments} %}
+    {% set view = {'place': [this.schema, this.identifier], 'is_public': model['name'][:4] == 'ops_',
+        'sql': sql, 'comment': model['description'], 'columns': comments} %}
     {% set outcome = warehouse_ops.perform('build_view', view) %}
     {% call noop_statement('main', message=outcome, code=outcome) %}{{ sql }}{% endcall %}
 
@@ -21,15 +22,43 @@
 
 {% macro define_view_building() %}
 
--- Changes with the view's definition and with the names of what it reads, and takes no lock to compute.
+-- Changes with the view's definition, its columns' names and those of what it reads, and takes no lock to compute.
 create or replace function ops__view_fingerprint(relation oid, view jsonb) returns jsonb
 language sql stable as $fn$
     select to_jsonb(md5(view::text || rule.ev_action::text || array(
+        select attname from pg_attribute where attrelid = relation order by attnum)::text || array(
         select distinct ops__name(refobjid) from pg_depend
         where classid = 'pg_rewrite'::regclass and objid = rule.oid and refclassid = 'pg_class'::regclass
         order by 1)::text))
     from pg_rewrite as rule
     where rule.ev_class = relation and rule.rulename = '_RETURN'
+$fn$;
+
+create or replace function ops__drop_statement(relation oid) returns text
+language sql stable set search_path from current as $fn$
+    select format('drop %s %s', case relkind when 'v' then 'view' when 'm' then 'materialized view' else 'table' end, ops__name(oid))
+    from pg_class where oid = relation
+$fn$;
+
+-- An inner view whose columns change is renamed, so that what reads it keeps answering until that is replaced too.
+create or replace function ops__drop_retired() returns void
+language plpgsql set search_path from current as $fn$
+declare
+    retired record;
+begin
+    for retired in
+        select key, ops__find(value) as relation from ops__state
+        where case when starts_with(key, 'retired ') then ops__views_on(array[ops__find(value)::oid], '{}') = '{}' end
+        for update skip locked
+    loop
+        begin
+            execute coalesce(ops__drop_statement(retired.relation), 'select');
+            delete from ops__state where key = retired.key;
+        exception when dependent_objects_still_exist or lock_not_available or deadlock_detected then
+            null;
+        end;
+    end loop;
+end
 $fn$;
 
 create or replace function ops__build_view(view jsonb) returns jsonb
@@ -40,6 +69,7 @@ declare
     existing regclass;
     statement text;
     regrants text[];
+    aside jsonb;
     detail text;
 begin
     set local lock_timeout = '30s';
@@ -47,6 +77,7 @@ begin
     set local lock_timeout = '1s';
     existing := ops__find(view -> 'place');
     if ops__view_fingerprint(existing, view) = (select value from ops__state where key = 'fingerprint ' || name) then
+        perform ops__drop_retired();
         return '"UNCHANGED"';
     end if;
 
@@ -60,9 +91,13 @@ begin
                 regrants := array(
                     select format('grant %s on %s to %s', acl.privilege_type, name, ops__grantee(acl.grantee))
                     from pg_class, aclexplode(relacl) as acl where oid = existing and acl.grantee <> relowner);
-                execute format('drop %s %s', (
-                    select case relkind when 'v' then 'view' when 'm' then 'materialized view' else 'table' end
-                    from pg_class where oid = existing), name);
+                if (view -> 'is_public')::boolean then
+                    execute ops__drop_statement(existing);
+                else
+                    aside := jsonb_build_array(view #> '{place, 0}', 'ops__retired_' || existing::oid);
+                    execute format('alter table %s rename to %I', name, aside ->> 1);
+                    perform ops__remember('retired ' || aside::text, aside);
+                end if;
                 execute concat_ws(';', variadic creation || regrants);
             end;
             exit;
@@ -87,6 +122,7 @@ begin
         execute statement;
     end loop;
     perform ops__remember('fingerprint ' || name, ops__view_fingerprint(ops__find(view -> 'place'), view));
+    perform ops__drop_retired();
     return '"CREATE VIEW"';
 end
 $fn$;

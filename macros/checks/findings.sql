@@ -83,7 +83,8 @@ language sql set search_path from current as $fn$
     union all
     select array['reader_reaches_private',
         format('role %I reaches %s through %s', name, ops__first_few(array_agg(distinct target), ', '), how),
-        case when bool_and(is_direct) then command else ops__first_few(array_agg(distinct fix), '; ') end]
+        -- grant_reader prints the SQL that is too long for a line.
+        case when bool_and(is_direct) or count(distinct fix) > 3 then command else string_agg(distinct fix, '; ') end]
     from readers, ops__ways_in(role, context -> 'relations')
     where role is not null
     group by name, command, how

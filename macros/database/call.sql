@@ -46,6 +46,11 @@
     {% set reply = warehouse_ops.attempt_block(statements, payload, timeout_seconds) %}
     {% if may_install and reply.get('state') in ['42P01', '42883'] %}
         {% set installed = warehouse_ops.install() %}
+        {# A first run and a dropped schema look the same, and the second must not pass in silence. #}
+        {% if installed.get('value') and warehouse_ops.hooks_apply() %}
+            {% do warehouse_ops.say('started a new history in schema ' ~ warehouse_ops.ops_schema()
+                ~ '. To build its views, run: dbt run --select package:warehouse_ops') %}
+        {% endif %}
         {% set reply = installed if 'error' in installed else warehouse_ops.attempt_block(statements, payload, timeout_seconds) %}
     {% endif %}
     {% do return(reply) %}

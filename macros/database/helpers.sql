@@ -48,12 +48,12 @@ begin
 end
 $fn$;
 
--- A time from ISO text, yyyymmdd, or seconds to nanoseconds since 1970. UTC unless it says otherwise.
+-- A time from ISO text, yyyymmdd[hhmmss], or seconds to nanoseconds since 1970. UTC unless it says otherwise.
 -- Anything else is null: a failed cast would print the value, and 01/02/2024 has two readings.
 create or replace function ops__to_time(value text) returns timestamptz
 language plpgsql stable strict set timezone = 'UTC' as $fn$
 begin
-    value := btrim(value);
+    value := regexp_replace(btrim(value), '^((?:19|20)[0-9]{6})([0-9]{6})$', '\1T\2');
     if value ~ '^([0-9]{4}[-/][0-9]|(19|20)[0-9]{6}($|T))' then
         return value::timestamptz;
     elsif value ~ '^[0-9]{9,19}([.][0-9]+)?$|^[0-9][.]?[0-9]*e[+][0-9]+$' then

@@ -39,12 +39,13 @@
         declare
             objects constant text := $objects$
                 select array(
-                    select oid from pg_class where relnamespace = $1 and starts_with(relname, 'ops__')
+                    select oid from pg_class where relnamespace = $1 and relname = any($2)
                     union all
-                    select oid from pg_proc where pronamespace = $1 and starts_with(proname, 'ops__'))
+                    select oid from pg_proc where pronamespace = $1 and proname = any($2))
             $objects$;
             home constant oid := quote_ident(current_schema)::regnamespace;
             stored jsonb;
+            names text[];
             before oid[];
             after oid[];
         begin
@@ -53,7 +54,6 @@
             perform pg_advisory_xact_lock(hashtext('warehouse_ops install'), home::int);
             set local lock_timeout = '1s';
 
-            execute objects into before using home;
             if exists (select from pg_class where relnamespace = home and relname = 'ops__state') then
                 select jsonb_object_agg(key, value) into stored from ops__state;
             end if;
@@ -62,11 +62,18 @@
                     current_schema, stored ->> 'format';
             end if;
 
+            -- By name and not by prefix, because a user's own objects can share the schema and the prefix.
+            names := array(
+                select (regexp_matches(payload ->> 0, '(?:if not exists|replace function) (ops__[a-z0-9_]+)', 'g'))[1]
+                union
+                select jsonb_array_elements_text(stored -> 'objects'));
+            execute objects into before using home, names;
+
             if stored -> 'release' is distinct from '"0.1.0"'
                 or stored -> 'installed' is distinct from jsonb_build_array(md5(payload ->> 0), cardinality(before))
             then
                 execute payload ->> 0;
-                execute objects into after using home;
+                execute objects into after using home, names;
                 perform ops__seal(array(select unnest(after) except select unnest(before)));
                 -- Views call these as their reader, and they read no table.
                 grant execute on function
@@ -74,6 +81,7 @@
                     to public;
                 perform
                     ops__remember('format', '1'),
+                    ops__remember('objects', to_jsonb(names)),
                     ops__remember('release', '"0.1.0"'),
                     ops__remember('installed', jsonb_build_array(md5(payload ->> 0), cardinality(after)));
             end if;

@@ -9,7 +9,8 @@
         declare
             home constant oid := quote_ident(current_schema)::regnamespace;
             views constant oid[] := ops__find_all((payload #> '{relations, public}') || (payload #> '{relations, private}')
-                || coalesce((select jsonb_agg(substr(key, 7)::jsonb) from ops__state where starts_with(key, 'built ')), '[]'));
+                || to_jsonb(array(select substring(key from ' (.*)')::jsonb from ops__state where key ~ '^(built|retired) ')));
+            names constant jsonb := (select value from ops__state where key = 'objects');
             statement text;
             detail text;
         begin
@@ -20,7 +21,7 @@
                 from pg_class, lateral (select case relkind
                     when 'i' then 'index' when 'v' then 'view' when 'm' then 'materialized view' else 'table' end) as named (kind)
                 where oid = any(views)
-                    or (relnamespace = home and relkind = 'r' and starts_with(relname, 'ops__'))
+                    or (relnamespace = home and relkind = 'r' and names ? relname)
                     or (starts_with(relname, 'warehouse_ops_') and oid in (
                         select indexrelid from pg_index where indrelid = any(ops__private_relations(payload -> 'relations'))))
                     and pg_has_role(relowner, 'usage')
@@ -28,7 +29,7 @@
                 order by kind desc
             ) || array(
                 select 'drop function ' || string_agg(oid::regprocedure::text, ', ')
-                from pg_proc where pronamespace = home and starts_with(proname, 'ops__')
+                from pg_proc where pronamespace = home and names ? proname
             ) loop
                 execute statement;
             end loop;

@@ -89,7 +89,7 @@
 
 {% macro refuse(label, value, accepted) %}
     {% do exceptions.raise_compiler_error(
-        'warehouse_ops: ' ~ label ~ ' cannot be ' ~ [value] | string | trim('[]') | default('[]', true) | truncate(120)
+        'warehouse_ops: ' ~ label ~ ' cannot be ' ~ ([value] | string)[1:-1] | truncate(120)
         ~ '. It accepts ' ~ accepted ~ '.') %}
 {% endmacro %}
 
