@@ -1,13 +1,13 @@
 {# Error text holds data values and SQL, so none of it is shown. It only picks one of these sentences. #}
 {% macro define_errors() %}
 
--- Returns {error_kind, message}. dbt's first line says who failed, and the second is the database's own.
+-- Returns {error_kind, message}. dbt's first line says who failed, and the next with text is the database's own.
 create or replace function ops__error(resource_type text, status text, message text) returns text[]
 language plpgsql immutable parallel safe as $fn$
 declare
     head constant text := btrim(left(message, 2000), E' \r\n');
     heading constant text := split_part(head, E'\n', 1);
-    line constant text := btrim(split_part(head, E'\n', 2), E' \r');
+    line constant text := rtrim(substring(head from '\n\s*([^\n]*)'), E' \r');
     -- A function can raise any text, and can build SQL out of data.
     is_from_function constant boolean := strpos(message, 'CONTEXT:') > 0;
     known record;
@@ -84,8 +84,11 @@ begin
         ('%No space left on device%', 'out_of_resources', 'The server''s disk is full', null),
         ('temporary file size exceeds%', 'out_of_resources', 'The query needs more temporary space than it may use', null),
         ('out of %memory%', 'out_of_resources', 'The server ran out of memory', null),
-        ('%connection%', 'connection_lost', 'The connection to the database failed', null),
-        ('SSL SYSCALL error%', 'connection_lost', 'The connection to the database failed', null)
+        ('connection %', 'connection_lost', 'The connection to the database failed', null),
+        ('terminating connection%', 'connection_lost', 'The connection to the database failed', null),
+        ('server closed the connection%', 'connection_lost', 'The connection to the database failed', null),
+        ('could not % server%', 'connection_lost', 'The connection to the database failed', null),
+        ('SSL %', 'connection_lost', 'The connection to the database failed', null)
     ) as forms (form, kind, sentence, named)
     where line like forms.form
     limit 1;

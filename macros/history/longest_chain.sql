@@ -39,7 +39,7 @@ begin
         edge := first_edge[node];
         while edge > 0 loop
             child := children[edge];
-            if reach[node] > reach[child] then
+            if reach[node] > reach[child] or previous[child] = 0 then
                 reach[child] := reach[node];
                 previous[child] := node;
             end if;

@@ -41,11 +41,15 @@ begin
     end if;
 
     select
-        jsonb_object_agg(wanted.name, format(case
-            when not wanted.is_time then 'journal.%I::text'
-            when atttypid in ('timestamptz'::regtype, 'timestamp'::regtype, 'date'::regtype) then 'journal.%I::timestamptz'
-            else '%2$s(journal.%1$I::text)'
-        end, attname, $name${{ ops('ops__to_time') }}$name$)) filter (where attname is not null),
+        jsonb_object_agg(wanted.name, format(
+            case
+                when not wanted.is_time then '%s::text'
+                when atttypid in ('timestamptz'::regtype, 'timestamp'::regtype, 'date'::regtype) then '%s'
+                else '%2$s(%1$s::text)'
+            end,
+            -- 7.00 is account 7, and 20240301.00 is a day.
+            format(case when atttypid = 'numeric'::regtype then 'trim_scale(journal.%I)' else 'journal.%I' end, attname),
+            $name${{ ops('ops__to_time') }}$name$)) filter (where attname is not null),
         string_agg(wanted.name, ', ') filter (where attname is null and (wanted.is_required or own_names ? wanted.name))
     into fields, missing
     from (values
@@ -72,7 +76,7 @@ begin
                 -- A time in the future would keep an account from ever being late.
                 is_committed and status = 'loaded' and isfinite(loaded_at) and loaded_at < now() + interval '1 day' as is_loaded,
                 is_committed and status = 'failed' as is_failed,
-                isfinite(first_day) and isfinite(last_day) and first_day <= last_day as has_window
+                first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31' as has_window
             from entries
         )
         select

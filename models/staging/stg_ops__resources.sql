@@ -47,9 +47,10 @@ with both_catalogs as (
                 coalesce(alias, identifier)::text as table_name,
                 materialization::text,
                 nullif(description, '')::text as description,
+                -- Only meta's own owner is public, not a key of that name in an object inside it.
                 coalesce(
                     nullif(array_to_string({{ warehouse_ops.qualified('ops__text_list') }}(coalesce(
-                        owner, substring(meta from '"owner": ("[^"]*"|\[[^]]*\])'), model_owners)), ', '), ''),
+                        owner, substring(meta from '^[{](?:[^{}]|[{][^{}]*[}])*"owner": ("[^"]*"|\[[^]]*\])'), model_owners)), ', '), ''),
                     owner_name, owner_email
                 )::text as owner,
                 {{ warehouse_ops.qualified('ops__text_list') }}(tags) as tags,

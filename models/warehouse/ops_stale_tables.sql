@@ -49,6 +49,8 @@ mentions as (
         split_part(builds.node_id, '.', 2) not in (select package_name from resources),
         false
     from builds
+    -- A node that has a table says nothing of another one of its name.
+    where builds.node_id not in (select node_id from resources where table_name is not null)
 ),
 
 relations as (
