@@ -71,7 +71,11 @@ begin
         set local lock_timeout = '1s';
     end if;
     select * into stored from ops__catalogs where project_name = project;
-    if stored.synced_at >= imported_at or (imported_at is null and stored.fingerprint = catalog ->> 'fingerprint') then
+    if (case when imported_at is null then stored.fingerprint = catalog ->> 'fingerprint' else
+        -- The fingerprint settles a tie. A hook that finds no change writes nothing here, but does finish its task.
+        (stored.synced_at, stored.fingerprint) >= (imported_at, catalog ->> 'fingerprint')
+        or (stored.synced_at is not null and exists (select from ops__tasks where project_name = project and finished_at >= imported_at))
+    end) then
         return '"unchanged"';
     elsif not catalog ? 'resources' then
         return '"send it"';
@@ -109,15 +113,15 @@ begin
         select node_id from resources
     ),
 
-    -- What only an older import knew is forgotten, so that the order of imports makes no difference.
+    -- An import forgets what its manifest lacks: a date of removal would depend on the order of imports.
     forgotten as (
         delete from ops__resources
-        where project_name = project and node_id in (table gone) and is_imported and imported_at is not null
+        where project_name = project and node_id in (table gone) and imported_at is not null
     ),
 
     removed as (
         update ops__resources set removed_at = as_of
-        where project_name = project and node_id in (table gone) and not (is_imported and imported_at is not null)
+        where project_name = project and node_id in (table gone) and imported_at is null
     )
 
     insert into ops__resources (project_name, is_imported, node_id, {{ columns }})

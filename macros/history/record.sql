@@ -23,7 +23,7 @@
 {% endmacro %}
 
 
-{# dbt's results, as ops__record takes them. Below its second line, an error is SQL and data. #}
+{# dbt's results, as ops__record takes them. Below its second line of text, an error is SQL and data. #}
 {% macro result_rows(results) %}
     {% set rows = [] %}
     {% for result in results %}
@@ -38,8 +38,8 @@
             'rows_affected': (result.adapter_response or {})['rows_affected'] | default(none),
             'failures': result.failures | default(none),
             'max_loaded_at': result.max_loaded_at | string if flags.WHICH == 'freshness' and result.max_loaded_at else none,
-            'message': message[:2000].strip().split('\n')[:2] | join('\n') ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '')
-                if message else none,
+            'message': (message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
+                ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none,
         }) %}
     {% endfor %}
     {% do return(rows) %}
@@ -113,6 +113,38 @@ begin
         ) as results
         where {{ warehouse_ops.expression('is_project_node') }};
     end loop;
+    return answers;
+end
+$fn$;
+
+-- A results file does not name its project. Its manifest does, and can be imported before it or after.
+create table if not exists ops__imported_manifests (
+    invocation_id text primary key,
+    project_name text not null
+);
+
+-- Takes the importer's {invocations, manifests}, and answers as ops__record does.
+-- The tables grow faster than their statistics, and a plan that scans them would make a long import quadratic.
+create or replace function ops__import(batch jsonb) returns jsonb
+language plpgsql set search_path from current set enable_seqscan = off set lock_timeout = '10s' as $fn$
+declare
+    answers jsonb;
+    ids constant text[] := array(select jsonb_path_query(batch, 'strict $.*[*].invocation_id') #>> '{}');
+begin
+    -- One batch at a time, so that two cannot deadlock, and a manifest cannot miss its results.
+    perform pg_advisory_xact_lock(hashtext('warehouse_ops import'), hashtext(current_schema));
+    answers := ops__record(batch -> 'invocations');
+
+    insert into ops__imported_manifests (invocation_id, project_name)
+    select invocation_id, project_name
+    from jsonb_to_recordset(batch -> 'manifests') as given (invocation_id text, project_name text)
+    where {{ warehouse_ops.expression('is_indexable') }}
+    on conflict do nothing;
+
+    update ops__invocations as stored set project_name = manifest.project_name
+    from ops__imported_manifests as manifest
+    where manifest.invocation_id = any(ids) and stored.invocation_id = manifest.invocation_id
+        and stored.project_name <> manifest.project_name;
     return answers;
 end
 $fn$;
