@@ -37,6 +37,7 @@ def contents(shop, role):
     """The text of every relation that a role may select from, PostgreSQL's own included."""
     found = {}
     with shop.connect(role) as connection:
+        connection.execute("set jit = off")  # It takes seconds over information_schema.
         for schema, name, columns in connection.execute(SELECTABLE).fetchall():
             query = sql.SQL("select string_agg(row({})::text, ' ') from {}").format(
                 sql.SQL(", ").join(map(sql.Identifier, columns)), sql.Identifier(schema, name)
