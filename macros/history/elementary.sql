@@ -49,7 +49,7 @@ declare
 begin
     if relation is not null then
         execute format(
-            $sql$select exists (select from %s where invocation_id = $1 and {{ warehouse_ops.expression('is_indexable') }} %s)$sql$,
+            $sql$select exists (select from %s where {{ warehouse_ops.expression('invocation_id') }} = $1 %s)$sql$,
             relation, case when node is not null then 'and unique_id = $2' end) into has using invocation, node;
     end if;
     return has;

@@ -19,11 +19,11 @@
             to_timestamp(0))
     {%- elif name == 'run_id' -%}
         case when job_run_id <> ''
-            then left(md5(quote_nullable(project_name::text) || ',' || quote_nullable(job_id) || ',' || job_run_id), 20)
-            else invocation_id
+            then to_hex(hashtextextended(job_run_id, {{ warehouse_ops.expression('job_key') }}))
+            else {{ column or 'invocation_id' }}
         end
-    {%- elif name == 'job_hash' -%}
-        hashtextextended(quote_nullable(project_name::text) || ',' || quote_nullable(job_id), 0)
+    {%- elif name == 'job_key' -%}
+        hashtextextended(coalesce(job_id, ''), hashtextextended(coalesce(project_name::text, ''), 0))
     {%- elif name == 'issue_id' -%}
         {#- From the node and the invocation that opened the issue. The prefix keeps YAML from reading a number. -#}
         'issue-' || left(md5(concat_ws(' ', {{ column }})), 16)
@@ -35,11 +35,12 @@
             when status::text = 'skipped' then 'skipped'
             else 'unknown'
         end
-    {%- elif name == 'passed' -%}
-        (({{ warehouse_ops.expression('outcome') }}) = 'ok')::int
-    {%- elif name == 'is_indexable' -%}
-        {#- dbt's invocation IDs are 36 bytes. A B-tree refuses a key of a few thousand. -#}
-        octet_length(invocation_id) <= 512
+    {%- elif name == 'node_key' -%}
+        {#- hashtextextended(node_id, 1) for a node's passes, and (node_id, 0) for its other results. -#}
+        hashtextextended({{ column }}, (({{ warehouse_ops.expression('outcome') }}) = 'ok')::int)
+    {%- elif name == 'invocation_id' -%}
+        {#- dbt's IDs are 36 characters. A B-tree would refuse one of a few thousand. -#}
+        left(invocation_id, 512)
     {%- elif name == 'is_project_node' -%}
         split_part(node_id, '.', 2) not in ('elementary', 'warehouse_ops')
     {%- elif name == 'node_name' -%}

@@ -81,7 +81,7 @@ begin
                 and not ops__elementary_has(their_invocations, given.invocation_id)
             else not exists (
                 select from ops__results
-                where invocation_id = given.invocation_id and {{ warehouse_ops.expression('is_indexable') }}
+                where invocation_id = given.invocation_id
                     and node_id is not distinct from first_node)
         end;
         answers := answers || to_jsonb(is_new);
@@ -138,7 +138,7 @@ begin
     insert into ops__imported_manifests (invocation_id, project_name)
     select invocation_id, project_name
     from jsonb_to_recordset(batch -> 'manifests') as given (invocation_id text, project_name text)
-    where {{ warehouse_ops.expression('is_indexable') }}
+    where octet_length(invocation_id) <= 512
     on conflict do nothing;
 
     update ops__invocations as stored set project_name = manifest.project_name

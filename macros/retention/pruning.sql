@@ -41,7 +41,7 @@ begin
         where started_at < cutoff
         group by run_id
         having (select max(completed_at) from {{ invocations }} as last
-            where last.run_hash = hashtext(invocation.run_id) and last.run_id = invocation.run_id) < cutoff
+            where last.run_key = hashtextextended(invocation.run_id, 0)) < cutoff
         union all
         select invocation_id, min(started_at), 1
         from {{ results }} as result
@@ -100,7 +100,7 @@ declare
     ids constant text[] := runs || array(select invocation_id from {{ invocations }} where run_id = any(runs));
     is_sweep constant boolean := coalesce(batch -> 'sweep', 'false');
     tests constant regclass := ops__elementary('elementary_test_results');
-    of_runs constant text := $$invocation_id = any($1) and {{ warehouse_ops.expression('is_indexable') }}$$;
+    of_runs constant text := $${{ warehouse_ops.expression('invocation_id') }} = any($1)$$;
     of_no_run constant text := $sql$not exists (select from {{ invocations }} where invocation_id = old.invocation_id)
         and not exists (select from {{ results }} where invocation_id = old.invocation_id)$sql$;
     -- Test results and freshness have no index on their invocation, but have one on their node.
@@ -133,11 +133,12 @@ begin
                 then 'ops__to_time(generated_at) < $5 and ' || of_no_run
                     || ' and exists (select from ' || ops__elementary('dbt_source_freshness_results')
                     || ' as newer where newer.unique_id = old.unique_id and newer.generated_at > old.generated_at)'
-                else 'invocation_id = any($1) and hashtext(unique_id) = any(array(select hashtext(unnest($2))))' end),
+                else $sql$invocation_id = any($1) and {{ warehouse_ops.expression('node_key', 'unique_id') }}
+                    = any(array(select hashtextextended(node, passed) from unnest($2) as node, generate_series(0, 1) as passed))$sql$ end),
             (ops__elementary('dbt_run_results'), of_runs),
             (ops__elementary('dbt_invocations'), of_runs),
-            ('ops__results', of_runs),
-            ('ops__invocations', of_runs),
+            ('ops__results', 'invocation_id = any($1)'),
+            ('ops__invocations', 'invocation_id = any($1)'),
             ('ops__row_issues', case when batch ? 'cutoff' then 'closed_at < $5' end)
         ) as targets (relation, condition)
         where relation is not null and condition is not null

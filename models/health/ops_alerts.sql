@@ -4,6 +4,10 @@ with issues as materialized (
     select * from {{ ref('int_ops__impacts').render() }}
 ),
 
+sources as materialized (
+    select * from {{ ref('int_ops__freshness').render() }} where is_late
+),
+
 alerts as (
     select
         case
@@ -12,7 +16,10 @@ alerts as (
             when outcome = 'warn' then 'test_warned'
             else 'test_failed'
         end as alert_kind,
-        case when outcome = 'warn' then 'warn' else 'error' end as severity,
+        case
+            when outcome = 'failed' or node_id in (select source_id from sources where hours_since_load > error_after_hours) then 'error'
+            else 'warn'
+        end as severity,
         node_id as subject,
         opened_at as since,
         concat_ws(' ', message, 'Nodes skipped: ' || nullif(skipped_nodes, 0) || '.') as summary,
@@ -53,8 +60,8 @@ alerts as (
             else format('The last load that a check saw is %s hours old.', round(hours_since_load::numeric, 1))
         end as summary,
         source_id as node_id
-    from {{ ref('int_ops__freshness').render() }}
-    where is_late and source_id not in (select issues.node_id from issues)
+    from sources
+    where source_id not in (select issues.node_id from issues)
 
     union all
 
@@ -116,7 +123,7 @@ alerts as (
         min(message) as summary,
         null as node_id
     from {{ ref('int_ops__run_results').render() }}
-    where run_id = (select latest.run_id from {{ ref('int_ops__latest_run').render() }} as latest) and resource_type = 'operation'
+    where run_id = (select latest.run_id from {{ ref('int_ops__latest_run').render() }} as latest) and resource_type = 'operation' and status = 'error'
     group by node_id
 )
 

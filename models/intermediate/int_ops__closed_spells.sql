@@ -9,6 +9,7 @@ select
     min(started_at) as opened_at,
     max(started_at) as last_seen_at,
     count(distinct run_id) as occurrences,
+    row_number() over (partition by node_id order by passed_at) > 1 as is_recurring,
     (array_agg(outcome order by started_at desc))[1] as outcome,
     (array_agg(error_kind order by started_at desc))[1] as error_kind,
     (array_agg(message order by started_at desc))[1] as message

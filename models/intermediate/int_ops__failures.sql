@@ -3,8 +3,7 @@
 select
     failures.node_id,
     failures.node_name,
-    failures.node_hash,
-    failures.passed,
+    failures.node_key,
     failures.resource_type,
     failures.invocation_id,
     failures.run_id,
@@ -22,12 +21,11 @@ left join lateral (
         passes.run_id
     from {{ ref('int_ops__results').render() }} as passes
     where
-        passes.node_hash = hashtext(failures.node_id)
-        and passes.node_id = failures.node_id
-        and passes.passed = 1
+        passes.node_key = hashtextextended(failures.node_id, 1)
         and passes.started_at > failures.started_at
     order by passes.started_at
     limit 1
 ) as next_pass on true
--- dbt reports a hook only when it fails, so nothing could close its issue.
-where failures.outcome in ('failed', 'warn') and failures.resource_type <> 'operation'
+-- dbt reports a hook only when it fails, so nothing could close its issue. As a number, the condition makes
+-- the planner expect few rows, and so not compile the query.
+where failures.outcome in ('failed', 'warn') and (failures.resource_type = 'operation')::int = 0

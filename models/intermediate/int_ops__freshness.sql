@@ -44,7 +44,7 @@ checked as (
         cross join lateral (
             select checks.*
             from {{ ref('stg_ops__source_checks').render() }} as checks
-            where checks.node_hash = hashtext(sources.node_id) and checks.source_id = sources.node_id and checks.passed = outcomes.passed
+            where checks.node_key = hashtextextended(sources.node_id, outcomes.passed)
             order by checks.checked_at desc
             limit 1
         ) as latest

@@ -28,15 +28,17 @@ reached (root_id, node_id) as (
 skipped as materialized (
     select
         runs.run_id,
-        results.node_id
-    from unnest(array(select distinct last_run_id from issues where outcome = 'failed')) as runs (run_id)
-    cross join lateral (
-        select attempts.node_id
-        from {{ ref('int_ops__run_results').render() }} as attempts
-        where attempts.run_id = runs.run_id
-        group by attempts.node_id
-        having (array_agg(attempts.outcome order by attempts.started_at desc))[1] = 'skipped'
-    ) as results
+        unnest({% call warehouse_ops.lookup() %}
+            select array_agg(finals.node_id)
+            from (
+                select results.node_id
+                from {{ ref('int_ops__run_results').render() }} as results
+                where results.run_id = runs.run_id
+                group by results.node_id
+                having (array_agg(results.outcome order by results.started_at desc))[1] = 'skipped'
+            ) as finals
+        {% endcall %}) as node_id
+    from (select distinct last_run_id as run_id from issues where outcome = 'failed') as runs
 ),
 
 totals as materialized (

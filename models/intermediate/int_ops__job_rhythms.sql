@@ -1,21 +1,23 @@
 -- One row per job that has run at least four times, with the longest wait that is normal for it.
 
 -- Each step jumps to the next job in the index.
-with recursive hashes (job_hash) as (
-    select min(job_hash) from {{ ref('stg_ops__invocations').render() }}
+with recursive hashes (job_key) as (
+    select min(job_key) from {{ ref('stg_ops__invocations').render() }}
     union all
-    select (select min(invocations.job_hash) from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.job_hash > hashes.job_hash)
+    select (select min(invocations.job_key) from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.job_key > hashes.job_key)
     from hashes
-    where hashes.job_hash is not null
+    where hashes.job_key is not null
 ),
 
 jobs as (
     select latest.*
-    from unnest(array(select hashes.job_hash from hashes)) as listed (job_hash)
+    from unnest(array(select hashes.job_key from hashes)) as listed (job_key)
     cross join lateral (
         select starts.*
         from {{ ref('int_ops__run_starts').render() }} as starts
-        where starts.job_hash = listed.job_hash
+        where starts.job_key = listed.job_key and (
+            select true from {{ ref('int_ops__run_results').render() }} as results where results.run_id = starts.run_id limit 1
+        )
         order by starts.started_at desc
         limit 1
     ) as latest
@@ -32,18 +34,25 @@ from jobs
 cross join lateral (
     select array_agg(gaps.wait order by gaps.wait desc) as longest
     from (
-        select
-            starts.started_at,
-            lag(starts.started_at) over (order by starts.started_at desc) - starts.started_at as wait,
-            row_number() over (order by starts.started_at desc) as age
+        select starts.started_at - lag(starts.started_at) over (order by starts.started_at) as wait
         from (
-            select recent.started_at
-            from {{ ref('int_ops__run_starts').render() }} as recent
-            where recent.job_hash = jobs.job_hash
-            order by recent.started_at desc
-            limit 400
+            (
+                select recent.started_at
+                from {{ ref('int_ops__run_starts').render() }} as recent
+                where recent.job_key = jobs.job_key and recent.started_at <= jobs.started_at
+                order by recent.started_at desc
+                limit 8
+            )
+            union
+            select min(invocations.started_at)
+            from {{ ref('stg_ops__invocations').render() }} as invocations
+            where
+                invocations.job_key = jobs.job_key
+                and invocations.started_at between jobs.started_at - interval '16 days' and jobs.started_at
+                and invocations.is_build
+            group by invocations.run_id
         ) as starts
     ) as gaps
-    where gaps.wait is not null and (gaps.age <= 8 or gaps.started_at > jobs.started_at - interval '16 days')
+    where gaps.wait is not null
 ) as waits
 where cardinality(waits.longest) >= 3

@@ -8,14 +8,14 @@ with recorded as materialized (
     where (
         select true
         from {{ ref('stg_ops__invocations').render() }} as invocations
-        where invocations.run_id = starts.run_id and (
+        where invocations.run_id = starts.run_id and {% call warehouse_ops.lookup() %}
             select true
             from {{ ref('int_ops__results').render() }} as results
             where
                 results.invocation_id = invocations.invocation_id
-                and results.resource_type in ('model', 'seed', 'snapshot', 'test', 'unit_test')
+                and results.is_build_or_test
             limit 1
-        )
+        {% endcall %}
         limit 1
     )
     order by starts.started_at desc
@@ -34,14 +34,16 @@ unrecorded as (
         select invocation_id
         from {{ ref('int_ops__orphans').render() }}
         where
-            resource_type in ('model', 'seed', 'snapshot', 'test', 'unit_test')
+            is_build_or_test
             and started_at between (select coalesce(max(recorded.started_at), '-infinity') from recorded) and (select 'infinity'::timestamptz)
         order by started_at desc
         limit 1
     ) as orphans
 )
 
-select run_id
+select
+    run_id,
+    started_at
 from (select * from recorded union all select * from unrecorded) as candidates
 order by started_at desc, run_id asc
 limit 1

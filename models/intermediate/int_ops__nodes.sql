@@ -1,25 +1,22 @@
 -- One row per node in the history, with its latest results. It costs a few index probes per node.
 
--- Each step jumps to the next ID in the index. IDs too long for that index have one of their own.
-with recursive ids (node_id) as (
-    select min(node_id) from {{ ref('stg_ops__results').render() }} where octet_length(node_id) <= 2600
+-- Each step jumps to the next key in the index.
+with recursive keys as (
+    (select node_key, node_id, is_project_node from {{ ref('stg_ops__results').render() }} order by node_key limit 1)
     union all
-    select (
-        select min(results.node_id)
+    select following.*
+    from keys
+    cross join lateral (
+        select results.node_key, results.node_id, results.is_project_node
         from {{ ref('stg_ops__results').render() }} as results
-        where results.node_id > ids.node_id and octet_length(results.node_id) <= 2600
-    )
-    from ids
-    where ids.node_id is not null
+        where results.node_key > keys.node_key
+        order by results.node_key
+        limit 1
+    ) as following
 ),
 
 nodes as (
-    select
-        unnest(array(
-            select node_id from ids where {{ warehouse_ops.expression('is_project_node') }}
-            union
-            select node_id from {{ ref('int_ops__results').render() }} where octet_length(node_id) > 2600
-        )) as node_id
+    select unnest(array(select distinct node_id from keys where is_project_node)) as node_id
 )
 
 select
@@ -41,14 +38,14 @@ from nodes
 left join lateral (
     select results.*
     from {{ ref('int_ops__results').render() }} as results
-    where results.node_hash = hashtext(nodes.node_id) and results.node_id = nodes.node_id and results.passed = 1
+    where results.node_key = hashtextextended(nodes.node_id, 1)
     order by results.started_at desc
     limit 1
 ) as last_passed on true
 left join lateral (
     select results.*
     from {{ ref('int_ops__results').render() }} as results
-    where results.node_hash = hashtext(nodes.node_id) and results.node_id = nodes.node_id and results.passed = 0
+    where results.node_key = hashtextextended(nodes.node_id, 0)
     order by results.started_at desc
     limit 1
 ) as last_other on true
@@ -57,9 +54,7 @@ left join lateral (
     select results.*
     from {{ ref('int_ops__results').render() }} as results
     where
-        results.node_hash = hashtext(nodes.node_id)
-        and results.node_id = nodes.node_id
-        and results.passed = 0
+        results.node_key = hashtextextended(nodes.node_id, 0)
         and results.outcome not in ('skipped', 'unknown')
         and results.started_at >= coalesce(last_passed.started_at, '-infinity')
     order by results.started_at desc

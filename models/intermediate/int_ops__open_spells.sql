@@ -1,7 +1,11 @@
 -- One row per node that has failed or warned since it last passed.
 
 with resources as materialized (
-    select node_id, package_name, owner, removed_at, synced_at, is_ours from {{ ref('stg_ops__resources').render() }}
+    select
+        node_id, package_name, owner, removed_at, synced_at, is_ours,
+        materialization = 'ephemeral'
+        or (resource_type = 'source' and coalesce(warn_after_seconds, error_after_seconds) is null) as never_runs
+    from {{ ref('stg_ops__resources').render() }}
 ),
 
 catalogs as (
@@ -32,19 +36,26 @@ select
     opening.started_at as opened_at,
     resources.owner,
     {{ warehouse_ops.expression('issue_id', 'failing.node_id, opening.invocation_id') }} as issue_id,
-    (
+    {% call warehouse_ops.lookup() %}
         select count(distinct results.run_id)
         from {{ ref('int_ops__results').render() }} as results
         where
-            results.node_hash = hashtext(failing.node_id)
-            and results.node_id is not distinct from failing.node_id
-            and results.passed = 0
+            results.node_key = hashtextextended(failing.node_id, 0)
             and results.outcome not in ('skipped', 'unknown')
             and results.started_at between opening.started_at and failing.last_failed_at
-    ) as occurrences,
-    -- A node is removed when a catalog that is newer than its last failure does not list it.
+    {% endcall %} as occurrences,
+    {% call warehouse_ops.lookup() %}
+        select true
+        from {{ ref('int_ops__failures').render() }} as earlier
+        where earlier.node_key = hashtextextended(failing.node_id, 0) and earlier.started_at < opening.started_at and not earlier.was_retried
+        order by earlier.started_at desc
+        limit 1
+    {% endcall %} is not null as is_recurring,
+    -- A node is removed when a catalog that is newer than its last failure does not list it, or lists it as
+    -- something that dbt does not run.
     case
         when resources.removed_at > failing.last_failed_at then resources.removed_at
+        when resources.never_runs and resources.synced_at > failing.last_failed_at then resources.synced_at
         when
             resources.node_id is null
             and catalogs.synced_at > failing.last_failed_at
@@ -58,9 +69,7 @@ cross join lateral (
         results.started_at
     from {{ ref('int_ops__results').render() }} as results
     where
-        results.node_hash = hashtext(failing.node_id)
-        and results.node_id = failing.node_id
-        and results.passed = 0
+        results.node_key = hashtextextended(failing.node_id, 0)
         and results.outcome not in ('skipped', 'unknown')
         and results.started_at >= coalesce(failing.last_passed_at, '-infinity')
     order by results.started_at

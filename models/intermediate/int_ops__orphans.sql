@@ -2,11 +2,10 @@
 
 select results.*
 from {{ ref('stg_ops__results').render() }} as results
--- Not an anti join, which would read every invocation. PostgreSQL looks each ID up once, and remembers it.
-left join lateral (
-    select true as is_recorded
+-- Not an anti join, which would read every invocation.
+where results.can_be_orphan and results.is_project_node and {% call warehouse_ops.lookup() %}
+    select true
     from {{ ref('stg_ops__invocations').render() }} as invocations
-    where invocations.invocation_id between results.invocation_id and results.invocation_id
+    where invocations.invocation_id = results.invocation_id
     limit 1
-) as invocation on true
-where results.is_project_node and invocation.is_recorded is not true
+{% endcall %} is null

@@ -44,9 +44,7 @@ left join lateral (
         results.rows_affected
     from {{ ref('stg_ops__results').render() }} as results
     where
-        results.node_hash = hashtext(nodes.node_id)
-        and results.node_id = nodes.node_id
-        and results.passed = 1
+        results.node_key = hashtextextended(nodes.node_id, 1)
         and results.status = 'success'
         and not (results.is_full_refresh and nodes.is_incremental)
     order by results.started_at desc
@@ -59,16 +57,14 @@ cross join lateral (
         percentile_cont(array[0.5, 0.95]) within group (order by recent.execution_seconds) filter (where recent.is_baseline) as seconds,
         percentile_cont(array[0.5, 0.05]) within group (order by recent.rows_affected) filter (where recent.is_baseline) as row_counts
     from (
-        select
+        select distinct on (results.started_at)
             results.outcome,
             results.execution_seconds,
             results.rows_affected,
             results.status = 'success' and not (results.is_full_refresh and nodes.is_incremental) as is_baseline
         from {{ ref('stg_ops__results').render() }} as results
         where
-            results.node_hash = hashtext(nodes.node_id)
-            and results.node_id is not distinct from nodes.node_id
-            and results.passed in (0, 1)
+            results.node_key in (hashtextextended(nodes.node_id, 0), hashtextextended(nodes.node_id, 1))
             and results.started_at >= now() - interval '30 days'
             and results.status not in ('skipped', 'no-op', 'reused')
     ) as recent

@@ -14,19 +14,20 @@ inner join {{ ref('stg_ops__results').render() }} as results
 where
     results.is_project_node
     and invocations.is_build
-    and invocations.row_id = (
+    -- An invocation that was uploaded twice counts once.
+    and invocations.row_id = {% call warehouse_ops.lookup() %}
         select copies.row_id
         from {{ ref('stg_ops__invocations').render() }} as copies
-        where copies.invocation_id = invocations.invocation_id
+        where copies.invocation_id = results.invocation_id
         limit 1
-    )
+    {% endcall %}
 
 union all
 
 select
     results.*,
     results.invocation_id as run_id,
-    null as project_name,
-    null as job_id,
-    null as job_run_id
+    null::text as project_name,
+    null::text as job_id,
+    null::text as job_run_id
 from {{ ref('int_ops__orphans').render() }} as results

@@ -2,7 +2,7 @@
 
 with spells as (
     select
-        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences,
+        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences, is_recurring,
         removed_at as closed_at,
         case when removed_at is null then 'active' else 'archived' end as state,
         case when removed_at is not null then 'removed' end as close_reason
@@ -11,7 +11,7 @@ with spells as (
     union all
 
     select
-        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences,
+        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences, is_recurring,
         passed_at as closed_at,
         'archived' as state,
         'passed' as close_reason
@@ -44,18 +44,7 @@ select
     spells.closed_at,
     spells.close_reason,
     spells.occurrences,
-    (
-        select true
-        from {{ ref('int_ops__failures').render() }} as earlier
-        where
-            earlier.node_hash = hashtext(spells.node_id)
-            and earlier.node_id = spells.node_id
-            and earlier.passed = 0
-            and earlier.started_at < spells.opened_at
-            and not earlier.was_retried
-        order by earlier.started_at desc
-        limit 1
-    ) is not null as is_recurring,
+    spells.is_recurring,
     spells.node_id in (select flaky.node_id from flaky) as is_flaky,
     (select owners.by_id from owners) ->> spells.node_id as owner,
     annotations.workflow_status,

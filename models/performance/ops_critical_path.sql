@@ -39,7 +39,7 @@ cross join lateral {{ warehouse_ops.qualified('ops__longest_chain') }}(
     (select ids.node_ids from ids),
     (select links.parents from links),
     (select links.children from links),
-    (
+    {% call warehouse_ops.lookup() %}
         -- Of several attempts, the map keeps the last.
         select
             jsonb_object_agg(
@@ -49,5 +49,5 @@ cross join lateral {{ warehouse_ops.qualified('ops__longest_chain') }}(
             )
         from {{ ref('int_ops__run_results').render() }} as results
         where results.run_id = runs.run_id and results.resource_type in ('model', 'seed', 'snapshot')
-    )
+    {% endcall %}
 ) as chain

@@ -1,7 +1,20 @@
 -- One row per invocation, from both histories, with the run that it belongs to.
 {% set elementary = warehouse_ops.elementary_tables() %}
 
-with both_histories as (
+select
+    invocation_id,
+    project_name,
+    job_id,
+    job_run_id,
+    started_at,
+    completed_at,
+    is_build,
+    row_id,
+    {{ warehouse_ops.expression('run_id') }} as run_id,
+    -- Indexed with completed_at, and with started_at.
+    hashtextextended({{ warehouse_ops.expression('run_id') }}, 0) as run_key,
+    {{ warehouse_ops.expression('job_key') }} as job_key
+from (
     select
         invocation_id,
         project_name,
@@ -18,7 +31,7 @@ with both_histories as (
         union all
 
         select
-            invocation_id::text,
+            {{ warehouse_ops.expression('invocation_id') }} as invocation_id,
             project_name::text,
             job_id::text,
             job_run_id::text,
@@ -29,20 +42,5 @@ with both_histories as (
             ctid as row_id
         from {{ elementary.dbt_invocations }}
     {% endif %}
-)
-
-select
-    invocation_id,
-    project_name,
-    job_id,
-    job_run_id,
-    started_at,
-    completed_at,
-    is_build,
-    row_id,
-    {{ warehouse_ops.expression('run_id') }} as run_id,
-    -- Indexed with completed_at, and with started_at.
-    hashtext({{ warehouse_ops.expression('run_id') }}) as run_hash,
-    {{ warehouse_ops.expression('job_hash') }} as job_hash
-from both_histories
-where not is_duplicate and {{ warehouse_ops.expression('is_indexable') }}
+) as both_histories
+where not is_duplicate

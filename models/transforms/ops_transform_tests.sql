@@ -45,14 +45,15 @@ left join lateral (
             case when attempts.resource_type = 'unit_test'
                 then jsonb_build_array('unit', null, split_part(attempts.node_id, '.', 3), null, 'error')
             end,
-            (
+            {% call warehouse_ops.lookup() %}
                 select jsonb_build_array(old.test_type, old.schema_name, old.model_name, old.column_name, old.severity)
                 from {{ ref('stg_ops__forgotten_tests').render() }} as old
                 where old.test_id = attempts.node_id
                 order by old.recorded_at desc
                 limit 1
-            )
+            {% endcall %}
         ) as definition
     offset 0
 ) as known on true
-where attempts.resource_type in ('test', 'unit_test')
+-- With coalesce, the planner expects half of the rows and not one in a hundred.
+where coalesce(attempts.resource_type in ('test', 'unit_test'), false)
