@@ -65,8 +65,11 @@ language sql stable set search_path from current as $fn$
             else 'a grant to ' || grants.grantee::regrole
         end || case when grants.is_private then '' else ' on a view of private data' end,
         ops__name(grants.oid),
-        format(case when grants.grantor = grants.relowner then '%s' else 'set role %2$s; %1$s; reset role' end,
-            format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)), grants.grantor::regrole),
+        -- The dbt role needs its grants on another role's elementary.
+        case when roles.rolname = current_user and not roles.is_self then roles.leave else format(
+            case when grants.grantor = grants.relowner then '%s' else 'set role %2$s; %1$s; reset role' end,
+            format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)), grants.grantor::regrole)
+        end,
         roles.is_self is true and grants.is_private and grants.grantor = grants.relowner
     from grants
     left join roles on roles.oid = grants.grantee
