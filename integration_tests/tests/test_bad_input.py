@@ -1,0 +1,197 @@
+"""A wrong setting gets one message that names it and what it accepts, and changes nothing."""
+
+import pytest
+
+from integration_tests.tests.watching import ddl_of
+
+FILES = {
+    "models/orders.sql": "select 1 as id",
+    "models/sources.yml": "sources: [{name: raw, tables: [{name: ads}]}]",
+}
+ADS = {"source": "raw", "table": "ads"}
+# Unlike --vars, the environment does not make dbt parse the project again.
+FROM_ENVIRONMENT = {"ops_recorder", "ops_checks", "ops_ignore_checks", "ops_late_after_hours"}
+
+# A warehouse that speaks PostgreSQL's protocol under another name, as Redshift does.
+OTHER_ADAPTER = """
+from dbt.adapters import postgres
+from dbt.adapters.base import AdapterPlugin
+from pathlib import Path
+
+class Credentials(postgres.PostgresCredentials):
+    type = property(lambda self: "other")
+
+class Connections(postgres.PostgresConnectionManager):
+    TYPE = "other"
+
+class Adapter(postgres.PostgresAdapter):
+    ConnectionManager = Connections
+
+Plugin = AdapterPlugin(Adapter, Credentials, str(Path(__file__).parent), dependencies=["postgres"])
+"""
+
+
+@pytest.fixture(scope="module")
+def project(new_project):
+    project = new_project(FILES, vars={name: f"{{{{ env_var('{name}', '') }}}}" for name in FROM_ENVIRONMENT})
+    project.query("""
+        create schema raw;
+        create table raw.ads (account_id text, window_start date, window_end date, loaded_at timestamptz)
+    """)
+    project.dbt("run").expect(0)
+    return project
+
+
+def the_message(result):
+    assert result.code != 0
+    messages = {line.split("warehouse_ops: ", 1)[1] for line in result.ops_lines}
+    assert len(messages) == 1, result.output
+    return messages.pop()
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments", "message"),
+    [
+        ("grant_reader", {}, "role cannot be None. It accepts a PostgreSQL name"),
+        ("grant_reader", {"role": "a\0b"}, "role cannot be 'a\\x00b'. It accepts a PostgreSQL name"),
+        (
+            "grant_reader",
+            {"role": "é" * 32, "create": True},
+            "It accepts a PostgreSQL name: text of 1 to 63 bytes",
+        ),
+        ("grant_reader", {"role": "no'one"}, 'role cannot be "no\'one". It accepts a role that exists'),
+        ("grant_reader", {"role": "public"}, "It accepts a role other than PUBLIC and the one that runs dbt"),
+        (
+            "grant_reader",
+            {"role": "bi", "create": "maybe"},
+            "create cannot be 'maybe'. It accepts true, false",
+        ),
+        (
+            "grant_reader",
+            {"role": "bi", "password": "hunter2"},
+            "cannot be 'password'. It accepts role and create",
+        ),
+        ("revoke_reader", {"role": ["bi"]}, "role cannot be ['bi']. It accepts a PostgreSQL name"),
+        ("uninstall", {}, "confirm cannot be False. It accepts true"),
+    ],
+)
+def test_a_wrong_argument_is_refused(project, operation, arguments, message):
+    with ddl_of(project) as statements:
+        result = project.operation(operation, **arguments)
+
+    assert message in the_message(result)
+    assert "hunter2" not in result.output
+    assert statements == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (
+            {"ops_recorder": "both"},
+            "ops_recorder cannot be 'both'. It accepts auto, elementary, builtin, none.",
+        ),
+        (
+            {"ops_recorder": "elementary"},
+            "until elementary is installed and enabled or ops_elementary_schema is set",
+        ),
+        (
+            {"ops_ignore_checks": "samples"},
+            "ops_ignore_checks cannot be 'samples'. It accepts not_recorded, ",
+        ),
+        ({"ops_late_after_hours": "0"}, "ops_late_after_hours cannot be '0'. It accepts a number above 0"),
+        ({"ops_checks": "loud"}, "ops_checks cannot be 'loud'. It accepts warn, error, off."),
+        (
+            {"ops_reader_roles": {"bi": True}},
+            "ops_reader_roles cannot be {'bi': True}. It accepts a PostgreSQL name",
+        ),
+        ({"ops_reloads": ADS}, "ops_reloads cannot be {'source': 'raw', 'table': 'ads'}. It accepts a list"),
+        (
+            {"ops_reloads": [ADS | {"table": "adds"}]},
+            "ops_reloads cannot be 'raw.adds'. It accepts a table that",
+        ),
+        (
+            {"ops_reloads": [ADS | {"columns": {"account": "id"}}]},
+            "columns in ops_reloads cannot be {'account'",
+        ),
+    ],
+)
+def test_a_wrong_var_stops_dbt_before_it_builds_anything(project, settings, message):
+    with ddl_of(project) as statements:
+        result = project.dbt("run", **{"env" if set(settings) <= FROM_ENVIRONMENT else "vars": settings})
+
+    assert message in the_message(result)
+    assert statements == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "model", "message"),
+    [
+        (
+            {"ops_reloads": [ADS | {"columns": {"account_id": "acount"}}], "ops_checks": False},
+            "stg_ops__loads",
+            'a column in ops_reloads cannot be "acount". '
+            "It accepts a column of raw.ads: account_id, window_start, window_end, loaded_at.",
+        ),
+        (
+            {"ops_elementary_schema": "raw", "ops_checks": False},
+            "stg_ops__results",
+            'ops_elementary_schema is "raw", which does not hold elementary\'s tables. '
+            "It accepts their exact schema.",
+        ),
+    ],
+)
+def test_a_name_that_the_database_lacks_stops_the_build(project, settings, model, message):
+    with ddl_of(project) as statements:
+        result = project.dbt("run", "--select", f"{model}+", vars=settings)
+
+    assert message in the_message(result)
+    assert statements == []
+
+
+def test_another_adapter_is_refused(new_project):
+    project = new_project(FILES)
+    project.write("plugins/dbt/adapters/other/__init__.py", OTHER_ADAPTER)
+    project.write("plugins/dbt/adapters/other/__version__.py", "version = '1.0.0'")
+    project.write("plugins/dbt/adapters/other/dbt_project.yml", "name: dbt_other")
+    project.write("profiles.yml", (project.path / "profiles.yml").read_text().replace("postgres", "other"))
+
+    result = project.plain_dbt("run", env={"PYTHONPATH": str(project.path / "plugins")})
+
+    assert the_message(result).startswith("the target type cannot be 'other'. It accepts postgres.")
+    assert project.admin("select relname from pg_class where relname ~ 'ops_|orders'") == []
+
+
+def test_odd_text_stays_text(new_project):
+    odd = 'it\'s "$$" $json$ $attempt$ $fn$ \\ \\u0000 \\\\ %s {{ 7 * 7 }} {% if 😀'
+    project = new_project(
+        {
+            "models/orders.sql": "select 1 as id",
+            "models/broken.sql": "{{ exceptions.raise_compiler_error(env_var('ODD') ~ '\\x00') if execute }}",
+            "models/schema.yml": """
+                models: [{name: orders, description: "{{ env_var('ODD') }}\\0!"}]
+                sources: [{name: raw, schema: "r'a$$w", tables: [{name: ads, identifier: "a\\\\d's %I"}]}]
+            """.replace("\n                ", "\n"),
+        },
+        vars={"ops_reloads": [ADS | {"platform": odd, "columns": {"account_id": '$$"{{ id }}'}}]},
+        schema="it's$$",
+    )
+    project.query("""
+        create schema "r'a$$w";
+        create table "r'a$$w"."a\\d's %I" as
+        select 'a' as "$$""{{ id }}",
+            current_date as window_start, current_date as window_end, now() as loaded_at
+    """)
+
+    result = project.dbt("run", env={"ODD": odd, "JOB_ID": odd}).expect(1)
+
+    def select(columns, view):
+        return project.database.query(project.reader_role, f"""select {columns} from "it's$$_ops".{view}""")
+
+    assert result.ops_lines == []
+    assert select("platform, account_id, is_late", "ops_loads") == [(odd, "a", False)]
+    assert select("description", "ops_resources where node_name = 'orders'") == [(odd + "!",)]
+    assert select("node_name, outcome, job_id", "ops_transform_nodes order by 1") == [
+        ("broken", "failed", odd),
+        ("orders", "ok", odd),
+    ]
