@@ -54,7 +54,8 @@ def main() -> int:
                 Import(warehouse, job, report).run(paths, {path.absolute() for path in arguments.paths})
     except (Stopped, KeyboardInterrupt) as error:
         say(f"Stopped: {' '.join(str(error).split()) or 'interrupted'}")
-        say("What was imported is whole, and the same command will carry on from there.")
+        if report.counts["Imported"]:
+            say("What was imported is whole, and the same command will carry on from there.")
         return 2
     finally:
         report.summarize()

@@ -54,7 +54,7 @@ def run(server: Server, quick: bool) -> None:
                 ]
             )
     table(
-        f"Importing {invocations:,} invocations of {NODES} nodes (wall time and peak memory, median of {rounds})",
+        f"Importing {invocations:,} runs of {NODES} nodes: wall time, peak memory, median of {rounds}",
         ["Archive", "json.load", "dbt start", "Importer", "Ratio less the start", "Target", "Memory (dbt's)"],
         rows,
     )

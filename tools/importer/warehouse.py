@@ -103,7 +103,7 @@ def connect(dbt_options: Sequence[str]) -> Iterator[Warehouse]:
     parsed = dbtRunner().invoke(["parse", "--no-write-json", *silent, *dbt_options])
     if not parsed.success:
         raise Stopped(f"dbt could not load the project: {parsed.exception}")
-    (adapter,) = FACTORY.adapters.values()
+    adapter: Any = next(iter(FACTORY.adapters.values()))  # The parse registered one.
     # dbt makes a log event of each statement even when it logs nothing, which takes longer than running it.
     adapter.connections.add_query = partial(adapter.connections.add_query, abridge_sql_log=True)
     warehouse = Warehouse(adapter, parsed.result)
