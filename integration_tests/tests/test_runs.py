@@ -144,7 +144,8 @@ def test_which_invocations_share_a_run(history, first, second, runs):
     assert history.column("select count(*) from ops_transform_nodes where is_final_attempt") == [runs]
 
 
-def test_results_that_lost_their_invocation_are_a_run_of_their_own(history):
+def test_results_that_lost_their_invocation_are_a_run_of_their_own(elementary_history):
+    history = elementary_history
     history.invoke(ago(hours=2), {ORDERS: "success"})
     start = ago(hours=1)
     lost = history.invoke(start, {ORDERS: Result(seconds=9), NOT_NULL: "fail"}, loses_invocation=True)
@@ -164,7 +165,7 @@ def test_only_a_run_with_the_users_nodes_is_the_latest(history):
     real = history.invoke(ago(hours=5), {ORDERS: "error"} | ours)
     freshness = history.invoke(ago(hours=4), {SPEND: "pass"})
     history.invoke(ago(hours=3), ours)
-    history.invoke(ago(hours=2), ours, loses_invocation=True)
+    history.invoke(ago(hours=2), ours, loses_invocation=history.recorder == "elementary")
     history.invoke(ago(hours=1), {})
 
     assert history.read("select run_id, is_latest_run from ops_transform_runs order by started_at") == [
