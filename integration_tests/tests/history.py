@@ -142,9 +142,8 @@ class History:
         }
         write = self._as_elementary if self.recorder == "elementary" else self._as_builtin
         write(invocation, at, clock, timed, full_refresh)
-        if loses_invocation:
-            table = f"{ELEMENTARY}.dbt_invocations" if self.recorder == "elementary" else "ops__invocations"
-            self.execute(f"delete from {table} where invocation_id = %s", [id])
+        if loses_invocation and self.recorder == "elementary":  # The built-in recorder writes it whole.
+            self.execute(f"delete from {ELEMENTARY}.dbt_invocations where invocation_id = %s", [id])
         return id
 
     def catalog(self, *nodes):

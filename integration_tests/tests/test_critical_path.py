@@ -40,9 +40,7 @@ def test_a_chain_crosses_the_invocations_of_a_run_and_takes_final_attempts(histo
 def test_each_run_has_its_own_chain_of_what_it_ran(history):
     history.catalog(*graph(a=[], b=["a"], c=["b"]))
     first = history.invoke(ago(hours=2), took(a=1) | {"model.shop.b": "error", "model.shop.c": "skipped"})
-    second = history.invoke(
-        ago(hours=1), took(c=4, uncatalogued=9), loses_invocation=history.recorder == "elementary"
-    )
+    second = history.invoke(ago(hours=1), took(c=4, uncatalogued=9), loses_invocation=True)
 
     assert history.read("select run_id, node_name from ops_critical_path order by run_started_at, step") == [
         (first, "a"),

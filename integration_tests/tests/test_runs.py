@@ -165,7 +165,7 @@ def test_only_a_run_with_the_users_nodes_is_the_latest(history):
     real = history.invoke(ago(hours=5), {ORDERS: "error"} | ours)
     freshness = history.invoke(ago(hours=4), {SPEND: "pass"})
     history.invoke(ago(hours=3), ours)
-    history.invoke(ago(hours=2), ours, loses_invocation=history.recorder == "elementary")
+    history.invoke(ago(hours=2), ours, loses_invocation=True)
     history.invoke(ago(hours=1), {})
 
     assert history.read("select run_id, is_latest_run from ops_transform_runs order by started_at") == [
