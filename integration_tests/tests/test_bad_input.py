@@ -174,7 +174,7 @@ def test_odd_text_stays_text(new_project):
             """.replace("\n                ", "\n"),
         },
         vars={"ops_reloads": [ADS | {"platform": odd, "columns": {"account_id": '$$"{{ id }}'}}]},
-        schema="it's$$",
+        schema="Odd$$",
     )
     project.query("""
         create schema "r'a$$w";
@@ -186,7 +186,7 @@ def test_odd_text_stays_text(new_project):
     result = project.dbt("run", env={"ODD": odd, "JOB_ID": odd}).expect(1)
 
     def select(columns, view):
-        return project.database.query(project.reader_role, f"""select {columns} from "it's$$_ops".{view}""")
+        return project.database.query(project.reader_role, f"""select {columns} from "Odd$$_ops".{view}""")
 
     assert result.ops_lines == []
     assert select("platform, account_id, is_late", "ops_loads") == [(odd, "a", False)]
