@@ -49,7 +49,7 @@ def run(server: Server, quick: bool) -> None:
                     f"{label}, {sum(file.stat().st_size for file in files) / 1e6:,.0f} MB",
                     *(f"{seconds:.2f} s" for seconds in (median.load, median.start, median.importer)),
                     f"{ratio:.1f}x",
-                    f"at most {TARGET}x: {verdict(ratio <= TARGET)}",
+                    f"at most {TARGET}x: {verdict(ratio <= TARGET) if ratio > 0 else 'lost in noise'}",
                     f"{median.importer_peak:.0f} MB ({median.start_peak:.0f} MB)",
                 ]
             )
