@@ -38,6 +38,12 @@ create table if not exists ops__results (
 create index if not exists ops__{{ index['name'] }} on {{ index['table'] }} {{ index['definition'] }};
 {% endfor %}
 
+-- A results file does not name its project. Its manifest does, and can be imported before it or after.
+create table if not exists ops__imported_manifests (
+    invocation_id text primary key,
+    project_name text not null
+);
+
 -- One row per kind of invocation: a project, a job, a command and a selection.
 create table if not exists ops__tasks (
     task_id text primary key,
@@ -75,7 +81,6 @@ create table if not exists ops__resources (
     warn_after_seconds double precision,
     error_after_seconds double precision,
     removed_at timestamptz,
-    is_imported boolean not null,
     primary key (project_name, node_id)
 );
 

@@ -124,8 +124,8 @@ begin
         where project_name = project and node_id in (table gone) and imported_at is null
     )
 
-    insert into ops__resources (project_name, is_imported, node_id, {{ columns }})
-    select project, imported_at is not null, *
+    insert into ops__resources (project_name, node_id, {{ columns }})
+    select project, *
     from (
         table resources
         except

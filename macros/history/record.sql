@@ -117,12 +117,6 @@ begin
 end
 $fn$;
 
--- A results file does not name its project. Its manifest does, and can be imported before it or after.
-create table if not exists ops__imported_manifests (
-    invocation_id text primary key,
-    project_name text not null
-);
-
 -- Takes the importer's {invocations, manifests}, and answers as ops__record does.
 -- The tables grow faster than their statistics, and a plan that scans them would make a long import quadratic.
 create or replace function ops__import(batch jsonb) returns jsonb

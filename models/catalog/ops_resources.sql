@@ -23,7 +23,8 @@ select
     resources.resource_type,
     resources.package_name,
     resources.path,
-    case when resources.test_type is null and resources.table_name is not null then resources.schema_name end as schema_name,
+    case when resources.test_type is null and resources.table_name is not null then resources.schema_name end
+        as schema_name,
     case when resources.test_type is null then resources.table_name end as table_name,
     resources.materialization,
     resources.description,

@@ -5,7 +5,8 @@ with issues as materialized (
 ),
 
 sources as materialized (
-    select * from {{ ref('int_ops__freshness').render() }} where is_late
+    select * from {{ ref('int_ops__freshness').render() }}
+    where is_late
 ),
 
 alerts as (
@@ -17,7 +18,12 @@ alerts as (
             else 'test_failed'
         end as alert_kind,
         case
-            when outcome = 'failed' or node_id in (select source_id from sources where hours_since_load > error_after_hours) then 'error'
+            when
+                outcome = 'failed' or node_id in (
+                    select source_id from sources
+                    where hours_since_load > error_after_hours
+                )
+                then 'error'
             else 'warn'
         end as severity,
         node_id as subject,
@@ -39,7 +45,9 @@ alerts as (
             problem,
             case
                 when problem is null and last_loaded_at is null then 'The account has never loaded.'
-                when problem is null and is_late then format('Last loaded %s hours ago.', round(hours_since_load::numeric, 1))
+                when
+                    problem is null and is_late
+                    then format('Last loaded %s hours ago.', round(hours_since_load::numeric, 1))
             end,
             case when last_load_failed then 'Its last load failed.' end
         ) as summary,
@@ -73,13 +81,18 @@ alerts as (
         changes.summary,
         models.node_id
     from {{ ref('int_ops__performance').render() }} as models
-    cross join lateral (
-        values
-        ('model_slower', models.is_slower, format(
-            'The last build took %s s; the median is %s s.', round(models.last_seconds::numeric, 1), round(models.median_seconds::numeric, 1))),
-        ('model_emptier', models.is_emptier, format(
-            'The last build wrote %s rows; the median is %s.', models.last_rows, round(models.median_rows::numeric)))
-    ) as changes (alert_kind, is_raised, summary)
+    cross join
+        lateral (
+            values
+            ('model_slower', models.is_slower, format(
+                'The last build took %s s; the median is %s s.',
+                round(models.last_seconds::numeric, 1),
+                round(models.median_seconds::numeric, 1)
+            )),
+            ('model_emptier', models.is_emptier, format(
+                'The last build wrote %s rows; the median is %s.', models.last_rows, round(models.median_rows::numeric)
+            ))
+        ) as changes (alert_kind, is_raised, summary)
     where changes.is_raised and models.node_id not in (select issues.node_id from issues)
 
     union all
@@ -92,13 +105,17 @@ alerts as (
         last_started_at + usual_wait as since,
         format(
             'The last run started %s hours ago; the usual wait is up to %s.',
-            round(extract(epoch from now() - last_started_at) / 3600, 1), round(extract(epoch from usual_wait) / 3600, 1)
+            round(extract(epoch from now() - last_started_at) / 3600, 1),
+            round(extract(epoch from usual_wait) / 3600, 1)
         ) as summary,
         null as node_id
     from {{ ref('int_ops__job_rhythms').render() }}
     where
         now() - last_started_at > greatest(1.5 * usual_wait, usual_wait + interval '30 minutes')
-        and (is_last_to_run or (job_id is not null and now() - last_started_at < greatest(interval '30 days', 3 * usual_wait)))
+        and (
+            is_last_to_run
+            or (job_id is not null and now() - last_started_at < greatest(interval '30 days', 3 * usual_wait))
+        )
 
     union all
 
@@ -110,7 +127,11 @@ alerts as (
         format('A dbt %s started, and has not finished.', min(command)) as summary,
         null as node_id
     from {{ warehouse_ops.qualified('ops__tasks') }}
-    where now() - unfinished_since between coalesce(make_interval(secs => 2 * longest_seconds + 600), interval '2 hours') and interval '7 days'
+    where
+        now()
+        - unfinished_since between coalesce(
+            make_interval(secs => 2 * longest_seconds + 600), interval '2 hours'
+        ) and interval '7 days'
     group by project_name, job_id
 
     union all
@@ -123,7 +144,10 @@ alerts as (
         min(message) as summary,
         null as node_id
     from {{ ref('int_ops__run_results').render() }}
-    where run_id = (select latest.run_id from {{ ref('int_ops__latest_run').render() }} as latest) and resource_type = 'operation' and status = 'error'
+    where
+        run_id = (select latest.run_id from {{ ref('int_ops__latest_run').render() }} as latest)
+        and resource_type = 'operation'
+        and status = 'error'
     group by node_id
 )
 

@@ -1,7 +1,10 @@
 -- Always one row.
 
 select
-    (select count(*) from {{ ref('stg_ops__loads').render() }} where is_late) as late_accounts,
+    (
+        select count(*) from {{ ref('stg_ops__loads').render() }}
+        where is_late
+    ) as late_accounts,
     totals.failed_models,
     totals.failed_tests,
     totals.warned_tests,

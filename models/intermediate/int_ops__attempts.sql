@@ -2,7 +2,9 @@
 
 select
     results.*,
-    results.run_id = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest) as is_latest_run,
+    results.run_id
+    = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest)
+        as is_latest_run,
     results.run_id = results.invocation_id or {% call warehouse_ops.lookup() %}
         select true
         from {{ ref('int_ops__results').render() }} as later

@@ -5,7 +5,8 @@ select
     passed_at,
     min(node_name) as node_name,
     min(resource_type) as resource_type,
-    {{ warehouse_ops.expression('issue_id', 'node_id, (array_agg(invocation_id order by started_at))[1]') }} as issue_id,
+    {{ warehouse_ops.expression('issue_id', 'node_id, (array_agg(invocation_id order by started_at))[1]') }}
+        as issue_id,
     min(started_at) as opened_at,
     max(started_at) as last_seen_at,
     count(distinct run_id) as occurrences,

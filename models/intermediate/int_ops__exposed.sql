@@ -1,11 +1,19 @@
 -- One row per node that an exposure is built on, and per test of such a node.
 
 with recursive edges as materialized (
-    select parent_id, child_id from {{ ref('int_ops__edges').render() }} where not is_removed
+    select
+        parent_id,
+        child_id
+    from {{ ref('int_ops__edges').render() }}
+    where not is_removed
 ),
 
 upstream (exposure_id, node_id) as (
-    select child_id, parent_id from edges where starts_with(child_id, 'exposure.')
+    select
+        child_id,
+        parent_id
+    from edges
+    where starts_with(child_id, 'exposure.')
     union
     select
         upstream.exposure_id,
@@ -15,7 +23,10 @@ upstream (exposure_id, node_id) as (
 ),
 
 with_tests as (
-    select exposure_id, node_id from upstream
+    select
+        exposure_id,
+        node_id
+    from upstream
     union
     select
         upstream.exposure_id,

@@ -2,8 +2,17 @@
 
 with catalog as materialized (
     select
-        node_id, resource_type, package_name, is_project_node, schema_name, table_name, owner,
-        warn_after_seconds, error_after_seconds, removed_at, synced_at
+        node_id,
+        resource_type,
+        package_name,
+        is_project_node,
+        schema_name,
+        table_name,
+        owner,
+        warn_after_seconds,
+        error_after_seconds,
+        removed_at,
+        synced_at
     from {{ ref('stg_ops__resources').render() }}
 ),
 
@@ -16,8 +25,17 @@ sources as materialized (
         resources.warn_after_seconds,
         resources.error_after_seconds,
         resources.synced_at
-    from (select * from catalog where resource_type = 'source') as resources
-    full join (select node_id, last_run_at from {{ ref('int_ops__nodes').render() }} where resource_type = 'source') as history on resources.node_id = history.node_id
+    from (
+        select * from catalog
+        where resource_type = 'source'
+    ) as resources
+    full join
+        (select
+            node_id,
+            last_run_at
+        from {{ ref('int_ops__nodes').render() }}
+        where resource_type = 'source') as history
+        on resources.node_id = history.node_id
     where
         resources.removed_at is null
         and resources.is_project_node is not false
@@ -41,13 +59,14 @@ checked as (
     left join lateral (
         select latest.*
         from (values (0), (1)) as outcomes (passed)
-        cross join lateral (
-            select checks.*
-            from {{ ref('stg_ops__source_checks').render() }} as checks
-            where checks.node_key = hashtextextended(sources.node_id, outcomes.passed)
-            order by checks.checked_at desc
-            limit 1
-        ) as latest
+        cross join
+            lateral (
+                select checks.*
+                from {{ ref('stg_ops__source_checks').render() }} as checks
+                where checks.node_key = hashtextextended(sources.node_id, outcomes.passed)
+                order by checks.checked_at desc
+                limit 1
+            ) as latest
         order by latest.checked_at desc
         limit 1
     ) as last_check on true

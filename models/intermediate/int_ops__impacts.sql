@@ -1,13 +1,27 @@
 -- One row per active issue, with the nodes that it made skip.
 
 with recursive issues as materialized (
-    select node_id, node_name, resource_type, outcome, error_kind, message, owner, issue_id, opened_at, last_run_id
+    select
+        node_id,
+        node_name,
+        resource_type,
+        outcome,
+        error_kind,
+        message,
+        owner,
+        issue_id,
+        opened_at,
+        last_run_id
     from {{ ref('int_ops__open_spells').render() }}
     where removed_at is null
 ),
 
 edges as materialized (
-    select parent_id, child_id from {{ ref('int_ops__edges').render() }} where not is_removed
+    select
+        parent_id,
+        child_id
+    from {{ ref('int_ops__edges').render() }}
+    where not is_removed
 ),
 
 -- A failing test holds back what is built on the nodes that it tests.
@@ -38,7 +52,10 @@ skipped as materialized (
                 having (array_agg(results.outcome order by results.started_at desc))[1] = 'skipped'
             ) as finals
         {% endcall %}) as node_id
-    from (select distinct last_run_id as run_id from issues where outcome = 'failed') as runs
+    from (
+        select distinct last_run_id as run_id from issues
+        where outcome = 'failed'
+    ) as runs
 ),
 
 totals as materialized (
@@ -46,7 +63,10 @@ totals as materialized (
         reached.root_id,
         count(*) filter (
             where issues.outcome = 'failed' and reached.node_id <> reached.root_id
-            and (issues.last_run_id, reached.node_id) in (select run_id, node_id from skipped)
+            and (issues.last_run_id, reached.node_id) in (select
+                run_id,
+                node_id
+            from skipped)
         ) as skipped_nodes,
         array_agg(reached.node_id) filter (
             where issues.resource_type in ('model', 'seed', 'snapshot') and reached.node_id <> reached.root_id
@@ -60,6 +80,7 @@ select
     issues.*,
     totals.skipped_nodes,
     -- It could not find a table, and a model above it has failed.
-    issues.error_kind = 'missing_relation' and issues.node_id in (select unnest(blocked_ids) from totals) as is_consequence
+    issues.error_kind = 'missing_relation'
+    and issues.node_id in (select unnest(causes.blocked_ids) from totals as causes) as is_consequence
 from issues
 inner join totals on issues.node_id = totals.root_id

@@ -1,23 +1,32 @@
 -- One row per job that has run at least four times, with the longest wait that is normal for it.
 
 -- Each step jumps to the next job in the index.
-with recursive hashes (job_key) as (
-    select min(job_key) from {{ ref('stg_ops__invocations').render() }}
+with recursive keys as (
+    select min(job_key) as job_key from {{ ref('stg_ops__invocations').render() }}
     union all
-    select (select min(invocations.job_key) from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.job_key > hashes.job_key)
-    from hashes
-    where hashes.job_key is not null
+    select following.job_key
+    from keys
+    cross join
+        lateral (
+            select min(invocations.job_key) as job_key
+            from {{ ref('stg_ops__invocations').render() }} as invocations
+            where invocations.job_key > keys.job_key
+        ) as following
+    where keys.job_key is not null
 ),
 
 jobs as (
     select latest.*
-    from unnest(array(select hashes.job_key from hashes)) as listed (job_key)
+    from unnest(array(select keys.job_key from keys)) as listed (job_key)
     cross join lateral (
         select starts.*
         from {{ ref('int_ops__run_starts').render() }} as starts
-        where starts.job_key = listed.job_key and (
-            select true from {{ ref('int_ops__run_results').render() }} as results where results.run_id = starts.run_id limit 1
-        )
+        where
+            starts.job_key = listed.job_key and (
+                select true from {{ ref('int_ops__run_results').render() }} as results
+                where results.run_id = starts.run_id
+                limit 1
+            )
         order by starts.started_at desc
         limit 1
     ) as latest
@@ -31,28 +40,30 @@ select
     waits.longest[2] as usual_wait,
     jobs.started_at = max(jobs.started_at) over (partition by jobs.project_name) as is_last_to_run
 from jobs
-cross join lateral (
-    select array_agg(gaps.wait order by gaps.wait desc) as longest
-    from (
-        select starts.started_at - lag(starts.started_at) over (order by starts.started_at) as wait
+cross join
+    lateral (
+        select array_agg(gaps.wait order by gaps.wait desc) as longest
         from (
-            (
-                select recent.started_at
-                from {{ ref('int_ops__run_starts').render() }} as recent
-                where recent.job_key = jobs.job_key and recent.started_at <= jobs.started_at
-                order by recent.started_at desc
-                limit 8
-            )
-            union
-            select min(invocations.started_at)
-            from {{ ref('stg_ops__invocations').render() }} as invocations
-            where
-                invocations.job_key = jobs.job_key
-                and invocations.started_at between jobs.started_at - interval '16 days' and jobs.started_at
-                and invocations.is_build
-            group by invocations.run_id
-        ) as starts
-    ) as gaps
-    where gaps.wait is not null
-) as waits
+            select starts.started_at - lag(starts.started_at) over (order by starts.started_at) as wait
+            from (
+                select last_eight.started_at
+                from (
+                    select recent.started_at
+                    from {{ ref('int_ops__run_starts').render() }} as recent
+                    where recent.job_key = jobs.job_key and recent.started_at <= jobs.started_at
+                    order by recent.started_at desc
+                    limit 8
+                ) as last_eight
+                union
+                select min(invocations.started_at)
+                from {{ ref('stg_ops__invocations').render() }} as invocations
+                where
+                    invocations.job_key = jobs.job_key
+                    and invocations.started_at between jobs.started_at - interval '16 days' and jobs.started_at
+                    and invocations.is_build
+                group by invocations.run_id
+            ) as starts
+        ) as gaps
+        where gaps.wait is not null
+    ) as waits
 where cardinality(waits.longest) >= 3

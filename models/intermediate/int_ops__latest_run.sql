@@ -35,7 +35,8 @@ unrecorded as (
         from {{ ref('int_ops__orphans').render() }}
         where
             is_build_or_test
-            and started_at between (select coalesce(max(recorded.started_at), '-infinity') from recorded) and (select 'infinity'::timestamptz)
+            and started_at between (select coalesce(max(recorded.started_at), '-infinity') from recorded
+            ) and (select 'infinity'::timestamptz)
         order by started_at desc
         limit 1
     ) as orphans
@@ -44,6 +45,10 @@ unrecorded as (
 select
     run_id,
     started_at
-from (select * from recorded union all select * from unrecorded) as candidates
+from (
+    select * from recorded
+    union all
+    select * from unrecorded
+) as candidates
 order by started_at desc, run_id asc
 limit 1

@@ -2,12 +2,20 @@
 
 -- Each step jumps to the next key in the index.
 with recursive keys as (
-    (select node_key, node_id, is_project_node from {{ ref('stg_ops__results').render() }} order by node_key limit 1)
+    (select
+        node_key,
+        node_id,
+        is_project_node
+    from {{ ref('stg_ops__results').render() }}
+    order by node_key limit 1)
     union all
     select following.*
     from keys
     cross join lateral (
-        select results.node_key, results.node_id, results.is_project_node
+        select
+            results.node_key,
+            results.node_id,
+            results.is_project_node
         from {{ ref('stg_ops__results').render() }} as results
         where results.node_key > keys.node_key
         order by results.node_key
@@ -16,7 +24,10 @@ with recursive keys as (
 ),
 
 nodes as (
-    select unnest(array(select distinct node_id from keys where is_project_node)) as node_id
+    select unnest(array(
+        select distinct node_id from keys
+        where is_project_node
+    )) as node_id
 )
 
 select
@@ -32,8 +43,18 @@ select
     last_failed.message,
     coalesce(last_passed.node_name, last_other.node_name) as node_name,
     greatest(last_passed.started_at, last_other.started_at) as last_run_at,
-    case when last_other.started_at >= last_passed.started_at or last_passed.started_at is null then last_other.outcome else 'ok' end as last_outcome,
-    case when last_other.started_at >= last_passed.started_at or last_passed.started_at is null then last_other.run_id else last_passed.run_id end as last_run_id
+    case
+        when
+            last_other.started_at >= last_passed.started_at or last_passed.started_at is null
+            then last_other.outcome
+        else 'ok'
+    end as last_outcome,
+    case
+        when
+            last_other.started_at >= last_passed.started_at or last_passed.started_at is null
+            then last_other.run_id
+        else last_passed.run_id
+    end as last_run_id
 from nodes
 left join lateral (
     select results.*

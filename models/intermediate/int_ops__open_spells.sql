@@ -2,7 +2,12 @@
 
 with resources as materialized (
     select
-        node_id, package_name, owner, removed_at, synced_at, is_ours,
+        node_id,
+        package_name,
+        owner,
+        removed_at,
+        synced_at,
+        is_ours,
         materialization = 'ephemeral'
         or (resource_type = 'source' and coalesce(warn_after_seconds, error_after_seconds) is null) as never_runs
     from {{ ref('stg_ops__resources').render() }}
@@ -19,7 +24,15 @@ catalogs as (
 
 failing as materialized (
     select
-        node_id, node_name, resource_type, last_passed_at, last_failed_at, last_failed_run_id, last_failed_outcome, error_kind, message
+        node_id,
+        node_name,
+        resource_type,
+        last_passed_at,
+        last_failed_at,
+        last_failed_run_id,
+        last_failed_outcome,
+        error_kind,
+        message
     from {{ ref('int_ops__nodes').render() }}
     where last_failed_at is not null and resource_type <> 'operation'
 )
@@ -63,17 +76,18 @@ select
             then catalogs.synced_at
     end as removed_at
 from failing
-cross join lateral (
-    select
-        results.invocation_id,
-        results.started_at
-    from {{ ref('int_ops__results').render() }} as results
-    where
-        results.node_key = hashtextextended(failing.node_id, 0)
-        and results.outcome not in ('skipped', 'unknown')
-        and results.started_at >= coalesce(failing.last_passed_at, '-infinity')
-    order by results.started_at
-    limit 1
-) as opening
+cross join
+    lateral (
+        select
+            results.invocation_id,
+            results.started_at
+        from {{ ref('int_ops__results').render() }} as results
+        where
+            results.node_key = hashtextextended(failing.node_id, 0)
+            and results.outcome not in ('skipped', 'unknown')
+            and results.started_at >= coalesce(failing.last_passed_at, '-infinity')
+        order by results.started_at
+        limit 1
+    ) as opening
 left join resources on failing.node_id = resources.node_id
 left join catalogs on split_part(failing.node_id, '.', 2) = catalogs.package_name

@@ -9,7 +9,9 @@ with nodes as materialized (
         coalesce(resources.materialization = 'incremental', false) as is_incremental
     from {{ ref('int_ops__nodes').render() }} as history
     left join {{ ref('stg_ops__resources').render() }} as resources on history.node_id = resources.node_id
-    where history.resource_type in ('model', 'seed', 'snapshot') and (resources.removed_at > history.last_run_at) is not true
+    where
+        history.resource_type in ('model', 'seed', 'snapshot')
+        and (resources.removed_at > history.last_run_at) is not true
 )
 
 select
@@ -54,8 +56,12 @@ cross join lateral (
     select
         count(*) filter (where recent.is_baseline) as builds,
         avg((recent.outcome = 'failed')::int)::double precision as failure_rate,
-        percentile_cont(array[0.5, 0.95]) within group (order by recent.execution_seconds) filter (where recent.is_baseline) as seconds,
-        percentile_cont(array[0.5, 0.05]) within group (order by recent.rows_affected) filter (where recent.is_baseline) as row_counts
+        percentile_cont(array[0.5, 0.95]) within group (order by recent.execution_seconds) filter (
+            where recent.is_baseline
+        ) as seconds,
+        percentile_cont(array[0.5, 0.05]) within group (order by recent.rows_affected) filter (
+            where recent.is_baseline
+        ) as row_counts
     from (
         select distinct on (results.started_at)
             results.outcome,

@@ -10,17 +10,19 @@ select
 from {{ ref('stg_ops__invocations').render() }} as invocations
 -- An equality that cannot be hashed: whichever side a filter narrows, the other is read by its index.
 inner join {{ ref('stg_ops__results').render() }} as results
-    on results.invocation_id = any(array[invocations.invocation_id]) and invocations.invocation_id = any(array[results.invocation_id])
+    on
+        results.invocation_id = any(array[invocations.invocation_id])
+        and invocations.invocation_id = any(array[results.invocation_id])
 where
     results.is_project_node
     and invocations.is_build
     -- An invocation that was uploaded twice counts once.
-    and invocations.row_id = {% call warehouse_ops.lookup() %}
+    and {% call warehouse_ops.lookup() %}
         select copies.row_id
         from {{ ref('stg_ops__invocations').render() }} as copies
         where copies.invocation_id = results.invocation_id
         limit 1
-    {% endcall %}
+    {% endcall %} = invocations.row_id
 
 union all
 

@@ -60,7 +60,9 @@ from (
                     and (earlier.started_at, earlier.row_id) < (results.started_at, results.row_id)
             )
             where not exists (
-                select 1 from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.invocation_id = results.invocation_id
+                select 1
+                from {{ ref('stg_ops__invocations').render() }} as invocations
+                where invocations.invocation_id = results.invocation_id
             )
         {% endcall %}::int
     end = 1
@@ -69,12 +71,17 @@ from (
 where {% call warehouse_ops.lookup() %}
     select true
     from (
-        select invocations.invocation_id from {{ ref('stg_ops__invocations').render() }} as invocations where invocations.run_id = runs.run_id
+        select invocations.invocation_id
+        from {{ ref('stg_ops__invocations').render() }} as invocations
+        where invocations.run_id = runs.run_id
         union all
         select runs.run_id
     ) as members
     where {% call warehouse_ops.lookup() %}
-        select true from {{ ref('int_ops__results').render() }} as results where results.invocation_id = members.invocation_id limit 1
+        select true
+        from {{ ref('int_ops__results').render() }} as results
+        where results.invocation_id = members.invocation_id
+        limit 1
     {% endcall %}
     limit 1
 {% endcall %}

@@ -2,7 +2,17 @@
 
 with spells as (
     select
-        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences, is_recurring,
+        issue_id,
+        node_id,
+        node_name,
+        resource_type,
+        outcome,
+        error_kind,
+        message,
+        opened_at,
+        last_seen_at,
+        occurrences,
+        is_recurring,
         removed_at as closed_at,
         case when removed_at is null then 'active' else 'archived' end as state,
         case when removed_at is not null then 'removed' end as close_reason
@@ -11,7 +21,17 @@ with spells as (
     union all
 
     select
-        issue_id, node_id, node_name, resource_type, outcome, error_kind, message, opened_at, last_seen_at, occurrences, is_recurring,
+        issue_id,
+        node_id,
+        node_name,
+        resource_type,
+        outcome,
+        error_kind,
+        message,
+        opened_at,
+        last_seen_at,
+        occurrences,
+        is_recurring,
         passed_at as closed_at,
         'archived' as state,
         'passed' as close_reason
@@ -27,7 +47,9 @@ flaky as materialized (
 ),
 
 owners as materialized (
-    select jsonb_object_agg(node_id, owner) as by_id from {{ ref('stg_ops__resources').render() }} where owner is not null
+    select jsonb_object_agg(node_id, owner) as by_id
+    from {{ ref('stg_ops__resources').render() }}
+    where owner is not null
 )
 
 select

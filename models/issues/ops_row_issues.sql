@@ -19,7 +19,8 @@ select
     spells.opened_at,
     spells.last_seen_at,
     coalesce(spells.closed_at, tests.removed_at) as closed_at,
-    case when spells.closed_at is not null then 'passed' when tests.removed_at is not null then 'removed' end as close_reason,
+    case when spells.closed_at is not null then 'passed' when tests.removed_at is not null then 'removed' end
+        as close_reason,
     spells.occurrences::bigint,
     spells.is_recurring,
     spells.is_flaky,

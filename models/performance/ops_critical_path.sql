@@ -1,13 +1,20 @@
 -- One row per step of a run's longest chain of models, seeds and snapshots.
 
 with edges as materialized (
-    select parent_id, child_id
+    select
+        parent_id,
+        child_id
     from {{ ref('int_ops__edges').render() }}
     where split_part(child_id, '.', 1) in ('model', 'snapshot')
 ),
 
 ids as materialized (
-    select array(select parent_id from edges union select child_id from edges order by 1) as node_ids
+    select array(
+        select parent_id from edges
+        union
+        select child_id from edges
+        order by 1
+    ) as node_ids
 ),
 
 places as materialized (
@@ -18,8 +25,10 @@ places as materialized (
 
 links as materialized (
     select
-        coalesce(array_agg((places.by_id -> edges.parent_id)::int order by edges.parent_id, edges.child_id), '{}') as parents,
-        coalesce(array_agg((places.by_id -> edges.child_id)::int order by edges.parent_id, edges.child_id), '{}') as children
+        coalesce(array_agg((places.by_id -> edges.parent_id)::int order by edges.parent_id, edges.child_id), '{}')
+            as parents,
+        coalesce(array_agg((places.by_id -> edges.child_id)::int order by edges.parent_id, edges.child_id), '{}')
+            as children
     from edges
     cross join places
 )
@@ -29,7 +38,9 @@ select
     runs.job_id,
     runs.job_run_id,
     runs.started_at as run_started_at,
-    runs.run_id = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest) as is_latest_run,
+    runs.run_id
+    = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest)
+        as is_latest_run,
     chain.step,
     chain.node_id,
     {{ warehouse_ops.expression('node_name') }} as node_name,

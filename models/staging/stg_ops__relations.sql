@@ -8,7 +8,11 @@ with locked as materialized (
     where
         locks.mode = 'AccessExclusiveLock'
         and locks.relation is not null
-        and locks.database = (select databases.oid from pg_catalog.pg_database as databases where databases.datname = current_database())
+        and locks.database
+        = (
+            select databases.oid from pg_catalog.pg_database as databases
+            where databases.datname = current_database()
+        )
 ),
 
 parts as (
@@ -35,7 +39,11 @@ sized as (
         coalesce(
             parts.measured[1],
             current_setting('block_size')::bigint * (parts.relpages + coalesce(
-                (select toast.relpages from pg_catalog.pg_class as toast where toast.oid = parts.reltoastrelid), 0))
+                (
+                    select toast.relpages from pg_catalog.pg_class as toast
+                    where toast.oid = parts.reltoastrelid
+                ), 0
+            ))
         ) as table_bytes,
         coalesce(
             parts.measured[2],

@@ -24,19 +24,35 @@ with both_catalogs as (
         catalogs.synced_at,
         true as is_ours
     from {{ warehouse_ops.qualified('ops__resources') }} as resources
-    inner join {{ warehouse_ops.qualified('ops__catalogs') }} as catalogs on resources.project_name = catalogs.project_name
+    inner join
+        {{ warehouse_ops.qualified('ops__catalogs') }} as catalogs
+        on resources.project_name = catalogs.project_name
 
     -- Each of elementary's tables has other columns. What one lacks comes from `lacking`.
-    {% for name in ['dbt_models', 'dbt_seeds', 'dbt_snapshots', 'dbt_sources', 'dbt_tests', 'dbt_exposures'] if name in elementary %}
+    {% set catalog = ['dbt_models', 'dbt_seeds', 'dbt_snapshots', 'dbt_sources', 'dbt_tests', 'dbt_exposures'] %}
+    {% for name in catalog if name in elementary %}
         union all
 
         select theirs.*
         from (
             select
-                null as database_name, null as schema_name, null as alias, null as identifier, null as materialization,
-                null as owner, null as owner_name, null as owner_email, null as model_owners, null as depends_on_nodes,
-                null as parent_model_unique_id, null as test_original_name, null as test_column_name, null as severity,
-                null as freshness_warn_after, null as freshness_error_after, null as meta
+                null as database_name,
+                null as schema_name,
+                null as alias,
+                null as identifier,
+                null as materialization,
+                null as owner,
+                null as owner_name,
+                null as owner_email,
+                null as model_owners,
+                null as depends_on_nodes,
+                null as parent_model_unique_id,
+                null as test_original_name,
+                null as test_column_name,
+                null as severity,
+                null as freshness_warn_after,
+                null as freshness_error_after,
+                null as meta
         ) as lacking
         cross join lateral (
             select
@@ -50,7 +66,10 @@ with both_catalogs as (
                 -- Only meta's own owner is public, not a key of that name in an object inside it.
                 coalesce(
                     nullif(array_to_string({{ warehouse_ops.qualified('ops__text_list') }}(coalesce(
-                        owner, substring(meta from '^[{](?:[^{}]|[{][^{}]*[}])*"owner": ("[^"]*"|\[[^]]*\])'), model_owners)), ', '), ''),
+                        owner,
+                        substring(meta from '^[{](?:[^{}]|[{][^{}]*[}])*"owner": ("[^"]*"|\[[^]]*\])'),
+                        model_owners
+                    )), ', '), ''),
                     owner_name, owner_email
                 )::text as owner,
                 {{ warehouse_ops.qualified('ops__text_list') }}(tags) as tags,
@@ -97,7 +116,7 @@ select
     {{ warehouse_ops.expression('node_name') }} as node_name,
     split_part(node_id, '.', 2) as package_name,
     {{ warehouse_ops.expression('is_project_node') }} as is_project_node,
-    case when materialization is distinct from 'ephemeral' then table_name end as table_name,
+    case when coalesce(materialization, '') <> 'ephemeral' then table_name end as table_name,
     case resource_type when 'seed' then 'seed' when 'test' then null else materialization end as materialization,
     case resource_type when 'unit_test' then 'unit' when 'test' then coalesce(test_type, 'singular') end as test_type,
     case resource_type when 'unit_test' then 'error' when 'test' then lower(severity) end as severity,

@@ -20,7 +20,8 @@ select
     {{ warehouse_ops.expression('is_project_node') }} as is_project_node,
     coalesce(resource_type in ('model', 'seed', 'snapshot', 'test', 'unit_test'), false) as is_build_or_test,
     -- dbt reports -1 rows for a view, and 1 for a test.
-    case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot') then rows_affected end as rows_affected,
+    case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot') then rows_affected end
+        as rows_affected,
     is_full_refresh is true as is_full_refresh,
     case when outcome in ('failed', 'warn') then error_kind end as error_kind,
     case when outcome in ('failed', 'warn') then message end as message,
@@ -64,13 +65,36 @@ from (
                 rows_affected::bigint,
                 failures::bigint,
                 full_refresh as is_full_refresh,
-                ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[1] as error_kind,
-                ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[2] as message,
+                ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[1]
+                    as error_kind,
+                ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[2]
+                    as message,
                 false as is_duplicate,
                 -- elementary writes the invocation last, in a transaction of its own.
                 true as can_be_orphan,
                 ctid as row_id
             from {{ elementary.dbt_run_results }}
+        {% else %}
+            -- Before version 16, PostgreSQL drops a scan under a false condition only when it is part of a union.
+            union all
+
+            select
+                null::text,
+                null::text,
+                null::text,
+                null::text,
+                null::timestamptz,
+                null::timestamptz,
+                null::float8,
+                null::bigint,
+                null::bigint,
+                null::boolean,
+                null::text,
+                null::text,
+                false,
+                false,
+                null::tid
+            where false
         {% endif %}
     ) as both_histories
     where not is_duplicate

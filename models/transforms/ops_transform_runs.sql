@@ -19,7 +19,9 @@ select
     (counted.totals).failed_tests,
     (counted.totals).warned_tests,
     (counted.totals).skipped_nodes,
-    runs.run_id = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest) as is_latest_run
+    runs.run_id
+    = (select coalesce(min(latest.run_id), '') from {{ ref('int_ops__latest_run').render() }} as latest)
+        as is_latest_run
 from {{ ref('int_ops__runs').render() }} as runs
 left join lateral (
     select max(found.completed_at) as completed_at
@@ -42,8 +44,11 @@ left join lateral (
 left join lateral (
     select (array_agg(found.totals))[1] as totals
     from (
-        select {% call warehouse_ops.lookup() %}
-            select totals from {{ ref('int_ops__run_totals').render() }} as totals where totals.run_id = runs.run_id limit 1
-        {% endcall %} as totals
+        select
+            {% call warehouse_ops.lookup() %}
+                select totals from {{ ref('int_ops__run_totals').render() }} as totals
+                where totals.run_id = runs.run_id
+                limit 1
+            {% endcall %} as totals
     ) as found
 ) as counted on true

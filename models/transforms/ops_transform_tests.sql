@@ -1,7 +1,15 @@
 -- One row per data or unit test and invocation.
 
 with tests as materialized (
-    select node_id, tested_node_id, node_name, schema_name, test_type, column_name, severity from {{ ref('stg_ops__resources').render() }}
+    select
+        node_id,
+        tested_node_id,
+        node_name,
+        schema_name,
+        test_type,
+        column_name,
+        severity
+    from {{ ref('stg_ops__resources').render() }}
 ),
 
 -- A map, so that each result costs one lookup whatever the planner expects of the history.
@@ -42,8 +50,9 @@ left join lateral (
     select
         coalesce(
             (select definitions.by_id from definitions) -> attempts.node_id,
-            case when attempts.resource_type = 'unit_test'
-                then jsonb_build_array('unit', null, split_part(attempts.node_id, '.', 3), null, 'error')
+            case
+                when attempts.resource_type = 'unit_test'
+                    then jsonb_build_array('unit', null, split_part(attempts.node_id, '.', 3), null, 'error')
             end,
             {% call warehouse_ops.lookup() %}
                 select jsonb_build_array(old.test_type, old.schema_name, old.model_name, old.column_name, old.severity)
@@ -53,7 +62,7 @@ left join lateral (
                 limit 1
             {% endcall %}
         ) as definition
-    offset 0
+    limit 1 -- evaluates the definition once, not once per column
 ) as known on true
 -- With coalesce, the planner expects half of the rows and not one in a hundred.
 where coalesce(attempts.resource_type in ('test', 'unit_test'), false)

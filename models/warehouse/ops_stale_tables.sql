@@ -16,7 +16,10 @@ with resources as materialized (
 ),
 
 builds as materialized (
-    select node_id, node_name, last_built_at
+    select
+        node_id,
+        node_name,
+        last_built_at
     from {{ ref('int_ops__nodes').render() }}
     where resource_type in ('model', 'seed', 'snapshot') and last_built_at is not null
 ),
@@ -35,7 +38,12 @@ mentions as (
     union all
 
     -- The view that points to a model's latest version.
-    select schema_name, node_name, null, true, false
+    select
+        schema_name,
+        node_name,
+        null,
+        true,
+        false
     from resources
     where removed_at is null and node_id ~ '^model[.].*[.].*[.]v'
 
@@ -50,7 +58,10 @@ mentions as (
         false
     from builds
     -- A node that has a table says nothing of another one of its name.
-    where builds.node_id not in (select node_id from resources where table_name is not null)
+    where builds.node_id not in (
+        select node_id from resources
+        where table_name is not null
+    )
 ),
 
 relations as (
@@ -61,10 +72,13 @@ relations as (
         relations.total_bytes,
         coalesce(bool_or(mentions.is_claimed), false) as is_claimed,
         coalesce(bool_or(mentions.is_current), false) as is_current,
-        coalesce(max(mentions.last_built_at) filter (where mentions.is_current), max(mentions.last_built_at)) as last_built_at
+        coalesce(max(mentions.last_built_at) filter (where mentions.is_current), max(mentions.last_built_at))
+            as last_built_at
     from {{ ref('stg_ops__relations').render() }} as relations
     left join mentions
-        on relations.table_name = mentions.table_name and relations.schema_name = coalesce(mentions.schema_name, relations.schema_name)
+        on
+            relations.table_name = mentions.table_name
+            and relations.schema_name = coalesce(mentions.schema_name, relations.schema_name)
     where
         relations.schema_name in (
             select resources.schema_name from resources
@@ -93,4 +107,7 @@ select
 from relations
 where
     not is_claimed
-    or (is_current and last_built_at < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours')
+    or (
+        is_current
+        and last_built_at < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours'
+    )
