@@ -1,4 +1,4 @@
-# make demo | test | lint | record | bench | superset | dashboards
+# make demo | test | lint | record | bench | superset | dashboards | docs
 #
 #   PG=17              PostgreSQL's major version (default: the installed one, else the newest)
 #   DBT=1.10           dbt-core 1.10, 1.11 or 1.12
@@ -18,7 +18,7 @@ VENV := .venv$(if $(filter-out 1.11,$(DBT)),-dbt-$(DBT))
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test lint record bench superset dashboards
+.PHONY: demo test lint record bench superset dashboards docs
 
 demo: $(READY)
 	@$(BIN)/python -m integration_tests.demo $(ARGS)
@@ -34,6 +34,9 @@ lint: $(READY)
 
 record: $(READY)
 	$(BIN)/python -m integration_tests.record $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python -m integration_tests.reference
 
 bench: $(READY)
 	$(BIN)/python -m integration_tests.bench $(ARGS)

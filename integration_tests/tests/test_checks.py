@@ -253,3 +253,14 @@ def test_with_no_recorder_the_hook_creates_nothing(new_project):
 
     assert "CREATE FUNCTION" not in statements
     assert project.admin("select nspname from pg_namespace where nspname ~ 'analytics'") == [("analytics",)]
+
+
+def test_views_that_were_built_before_elementary_took_over_are_reported(new_project):
+    project = new_project({})
+    project.dbt(*BUILD_PACKAGE).expect(0)
+    load_recording(project, "edr", rows=False)
+    project.configure(vars={"ops_elementary_schema": "edr"})
+
+    (finding,) = findings(project.operation("check").expect(1))
+
+    assert finding.cause.startswith("the views were built without elementary's tables")

@@ -1,6 +1,7 @@
 """The package's indexes on elementary's tables, which another project builds."""
 
 import random
+import re
 
 import pytest
 from hypothesis import example, given, settings
@@ -177,3 +178,8 @@ def test_another_roles_tables_need_a_grant_and_are_not_indexed(project):
     assert "skipped the indexes on edr.dbt_run_results, which another role owns" in note
     assert project.reader("select count(*) > 0 from ops_transform_nodes") == [(True,)]
     assert project.dbt(*INDEX, vars={"ops_index_elementary": False}).expect(0).ops_lines == []
+
+    log = (project.path / "logs/dbt.log").read_text().split("which another role owns")[-1]
+    for statement in re.findall(r"create index concurrently .*;", log):
+        project.query_as(owner, statement)
+    assert validity(project)[BY_TIME]

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from integration_tests.tests.history import ELEMENTARY, ago
+from integration_tests.tests.watching import finding_names
 
 pytest_plugins = ["integration_tests.tests.histories"]
 
@@ -121,8 +122,11 @@ def test_an_interrupted_prune_leaves_whole_runs_and_finishes_next_time(history):
 
 def test_the_hook_prunes_only_when_asked_and_once_a_day(new_project):
     project = new_project({"models/orders.sql": "select 1 as id"})
-    age = "update ops__results set started_at = started_at - interval '40 days';"
-    age += "update ops__invocations set started_at = started_at - interval '40 days', completed_at = started_at - interval '39 days'"
+    age = """
+        update ops__results set started_at = started_at - interval '40 days';
+        update ops__invocations
+        set started_at = started_at - interval '40 days', completed_at = completed_at - interval '40 days'
+    """
     runs = "select count(*) from ops_transform_runs"
 
     project.dbt("run").expect(0)
@@ -138,6 +142,11 @@ def test_the_hook_prunes_only_when_asked_and_once_a_day(new_project):
     project.dbt("run", "--select", "orders").expect(0)
     assert project.reader(runs) == [(3,)]
 
+    project.query("delete from ops__state where key = 'pruned at'")
+    with project.connect(project.dbt_role) as other, other.transaction():
+        other.execute("select from ops__results for update")
+        assert finding_names(project.dbt("run", "--select", "orders").expect(0)) == ["prune_failed"]
+
     for days in (0, -1, "soon"):
         assert "days cannot be" in project.operation("prune", days=days).expect(1).output
-    assert project.reader(runs) == [(3,)]
+    assert project.reader(runs) == [(4,)]

@@ -24,6 +24,9 @@ begin
         end if;
     elsif results is null or invocations is null then
         return next array['not_recorded', 'elementary''s tables were never built, so it records nothing', 'dbt run --select elementary'];
+    elsif results is distinct from ops__elementary('dbt_run_results') and exists (select from ops__state where starts_with(key, 'built ')) then
+        return next array['not_recorded', 'the views were built without elementary''s tables, so they show nothing that it records',
+            'dbt run --select package:warehouse_ops'];
     elsif is_hook and (node is null or (ops__elementary_has(results, id, node) and ops__elementary_has(invocations, id))) then
         return;
     elsif is_here and context ->> 'switched_off' is not null then

@@ -6,7 +6,7 @@
 {% macro attempt_block(statements, payload, timeout_seconds=0) %}
     {# As JSON with no dollar sign, users' text cannot end the quoting. jsonb refuses NUL and lone surrogates. #}
     {% set json = modules.re.sub(
-        '(\\\\ud[89ab]..\\\\ud[c-f]..)|\\\\u(?:0000|d[89a-f]..)', '\\1',
+        '\\\\u(?:0000|d[89ab]..(?!\\\\ud[c-f])|(?<!\\\\ud[89ab]..\\\\u)d[c-f]..)', '',
         tojson(payload).replace('\\\\', '\\u005c').replace('$', '\\u0024')) %}
     {% set sql %}
         begin; commit; {#- ends the transaction that the driver may have opened #}
@@ -46,8 +46,8 @@
     {% set reply = warehouse_ops.attempt_block(statements, payload, timeout_seconds) %}
     {% if may_install and reply.get('state') in ['42P01', '42883'] %}
         {% set installed = warehouse_ops.install() %}
-        {# A first run and a dropped schema look the same, and the second must not pass in silence. #}
-        {% if installed.get('value') and warehouse_ops.hooks_apply() %}
+        {# A first run and a dropped schema look the same. Either way, the readers have no views. #}
+        {% if installed.get('value') and warehouse_ops.hooks_apply() and var('ops_reader_roles', none) %}
             {% do warehouse_ops.say('started a new history in schema ' ~ warehouse_ops.ops_schema()
                 ~ '. To build its views, run: dbt run --select package:warehouse_ops') %}
         {% endif %}

@@ -9,6 +9,7 @@
         {% set step = warehouse_ops.perform('next_index_step', indexes) %}
         {% if step['note'] %}
             {% do warehouse_ops.say(step['note']) %}
+            {% do log(step['for_owner'] or '') %}
         {% endif %}
         {% if not step['statement'] %}
             {% do return('') %}
@@ -29,6 +30,7 @@ declare
     wanted record;
     relation regclass;
     not_ours text[] := '{}';
+    for_owner text := '';
     blockers text;
     is_locked boolean := false;
     stale regclass;
@@ -48,6 +50,8 @@ begin
         relation := wanted.relation;
         if not wanted.is_ours then
             not_ours := not_ours || ops__name(relation);
+            for_owner := for_owner || format(E'create index concurrently %I on %s %s;\nanalyze %2$s;\n',
+                'warehouse_ops_' || wanted.name, ops__name(relation), wanted.definition);
             continue;
         end if;
         -- Held until the connection closes: two concurrent builds on one table deadlock.
@@ -103,9 +107,9 @@ begin
         end if;
     end loop;
 
-    return case when not_ours = '{}' then '{}' else jsonb_build_object('note', format(
+    return case when not_ours = '{}' then '{}' else jsonb_build_object('for_owner', for_owner, 'note', format(
         'skipped the indexes on %s, which another role owns. Over a long history the views are very slow without them: '
-        'build this package once as that role, or set ops_index_elementary: false to drop this note.',
+        'have that role run the SQL that is now in dbt.log, or set ops_index_elementary: false to drop this note.',
         (select string_agg(distinct name, ', ') from unnest(not_ours) as name))) end;
 end
 $fn$;

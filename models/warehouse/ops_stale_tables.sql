@@ -84,7 +84,11 @@ relations as (
             select resources.schema_name from resources
             where resources.is_project_node and resources.resource_type in ('model', 'seed', 'snapshot')
         )
-        and not starts_with(relations.table_name, 'ops__')
+        and relations.table_name not in (
+            select jsonb_array_elements_text(state.value)
+            from {{ warehouse_ops.qualified('ops__state') }} as state
+            where state.key = 'objects'
+        )
         and relations.relation_id not in (
             select depend.objid from pg_catalog.pg_depend as depend
             where depend.deptype = 'e' and depend.classid = 'pg_catalog.pg_class'::regclass
