@@ -28,8 +28,11 @@
     {% set invocation = warehouse_ops.this_invocation() %}
     {% set findings = [] %}
 
-    {% if settings['recorder'] != 'none' %}
-        {% set replies = [
+    {% set claim = warehouse_ops.attempt('claim_history', invocation) if settings['recorder'] != 'none' else {} %}
+    {% if claim.get('state') == 'OPS02' %}
+        {% do findings.append(['not_recorded', claim['error'], "disable the package's models for this target, or give them another +schema"]) %}
+    {% elif settings['recorder'] != 'none' %}
+        {% set replies = [claim] if 'error' in claim else [
             warehouse_ops.attempt('record', [dict(invocation, results=warehouse_ops.result_rows(results))])
                 if settings['recorder'] == 'builtin' else {},
             warehouse_ops.sync_catalog(dict(graph, unit_tests=warehouse_ops.unit_tests()), invocation['project_name']),
@@ -45,7 +48,7 @@
         {% do findings.extend(warehouse_ops.capture_failing_rows(tracked, invocation) if tracked else []) %}
     {% endif %}
 
-    {% if settings['retention_days'] %}
+    {% if settings['retention_days'] and 'error' not in claim %}
         {% do findings.extend(warehouse_ops.prune_daily(settings['retention_days'])) %}
     {% endif %}
     {% if settings['checks'] != 'off' %}

@@ -95,6 +95,9 @@ class History:
         query = f"select ops__{function}(%s::jsonb)"
         return self.execute(query, [json.dumps(payload, default=str)]).fetchone()[0]
 
+    def register_journals(self, *journals, project="monitor"):
+        self.call("register_journals", {"project_name": project, "journals": journals})
+
     def reset(self):
         """Forget all history, annotations, journals and catalogs, and drop the schemas that tests made."""
         self.reader.execute("reset all")
@@ -104,7 +107,7 @@ class History:
             self.execute(f"delete from {table}")
         for table in ("ops__resources", "ops__catalogs"):
             self.execute(f"delete from {table} where project_name <> 'monitor'")
-        self.call("register_journals", [])
+        self.register_journals()
         others = """select oid::regnamespace::text from pg_namespace
             where nspowner = %s::regrole and nspname <> all(%s)"""
         for schema in self.column(others, [self.project.dbt_role, [ELEMENTARY, self.project.ops_schema]]):

@@ -39,7 +39,7 @@ def journal(history, rows):
         insert into raw.journal (account_id, loaded_at, status) values {rows}"""
     )
     registered = {"place": ["raw", "journal"], "platform": "ads", "columns": {}, "late_after_hours": 36}
-    history.call("register_journals", [registered])
+    history.register_journals(registered)
 
 
 def test_all_is_well_after_failures_that_have_passed(history):
@@ -214,8 +214,31 @@ def test_a_killed_dbt_is_an_alert_until_the_same_task_finishes(new_project):
         assert project.reader(KINDS) == []
         running.kill()
 
-    project.query("update ops__tasks set unfinished_since = unfinished_since - interval '3 hours'")
-    assert project.reader(KINDS) == [("run_unfinished", "error", "shop/nightly")]
+    # It stays for as long as the task keeps starting, however long ago it first died.
+    for age in ("3 hours", "30 days"):
+        project.query("update ops__tasks set unfinished_since = unfinished_since - %s::interval", [age])
+        assert project.reader(KINDS) == [("run_unfinished", "error", "shop/nightly")]
 
     project.dbt("run", "--select", "slow", **task).expect(0)
     assert project.reader(KINDS) == []
+
+
+def test_freshness_checks_do_not_keep_a_dead_build_alive(history):
+    for days in range(10, 4, -1):
+        history.invoke(ago(days=days), {"model.shop.orders": "success"})
+    for hours in range(5, -1, -1):
+        history.invoke(ago(hours=hours, minutes=1), {"source.shop.raw.orders": "pass"})
+    assert history.read(KINDS) == [("job_overdue", "error", "shop")]
+
+
+def test_a_few_commands_in_a_row_are_no_rhythm(history):
+    for minutes in range(128, 118, -2):
+        history.invoke(ago(minutes=minutes), {"model.shop.orders": "success"})
+    assert history.read(KINDS) == []
+
+
+def test_an_incremental_model_that_stays_empty_stays_an_alert(history):
+    history.catalog(Node("model.shop.orders", materialization="incremental"))
+    for days in range(25, -1, -1):
+        history.invoke(ago(days=days, hours=1), {"model.shop.orders": Result(rows=1000 if days > 9 else 0)})
+    assert history.read(KINDS) == [("model_emptier", "warn", "model.shop.orders")]

@@ -179,7 +179,9 @@ def test_another_roles_tables_need_a_grant_and_are_not_indexed(project):
     assert project.reader("select count(*) > 0 from ops_transform_nodes") == [(True,)]
     assert project.dbt(*INDEX, vars={"ops_index_elementary": False}).expect(0).ops_lines == []
 
-    log = (project.path / "logs/dbt.log").read_text().split("which another role owns")[-1]
-    for statement in re.findall(r"create index concurrently .*;", log):
+    log = (project.path / "logs/dbt.log").read_text()
+    for statement in re.findall(
+        r"create index concurrently warehouse_ops_.*;", log.split("skipped the indexes on edr")[-1]
+    ):
         project.query_as(owner, statement)
     assert validity(project)[BY_TIME]

@@ -22,7 +22,7 @@ def history(builtin_history):
 
 def register(history, *tables, columns=None):
     common = {"platform": "ads", "columns": columns or {}, "late_after_hours": 36}
-    history.call("register_journals", [common | {"place": ["raw", table]} for table in tables])
+    history.register_journals(*(common | {"place": ["raw", table]} for table in tables))
 
 
 def journal(history, rows, columns=COLUMNS, table="journal"):

@@ -34,7 +34,7 @@ def test_a_model_that_was_renamed_deleted_or_made_ephemeral_leaves_an_orphan(his
 
 
 def test_a_model_is_not_rebuilt_when_its_last_success_is_a_week_old(history):
-    nodes = {name: f"model.shop.{name}" for name in ("fresh", "forgotten", "failing", "new")}
+    nodes = {name: f"model.shop.{name}" for name in ("fresh", "forgotten", "failing", "unrecorded")}
     tables(history, *nodes)
     history.catalog(*map(Node, nodes.values()))
     history.invoke(ago(days=8), {nodes[name]: "success" for name in ("fresh", "forgotten", "failing")})
@@ -45,6 +45,7 @@ def test_a_model_is_not_rebuilt_when_its_last_success_is_a_week_old(history):
     assert history.read("select table_name, reason, round(days_stale) from ops_stale_tables order by 1") == [
         ("failing", "not_rebuilt", 8),
         ("forgotten", "not_rebuilt", 8),
+        ("unrecorded", "not_rebuilt", None),
     ]
 
 

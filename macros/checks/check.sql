@@ -16,6 +16,7 @@
         'relations': warehouse_ops.relations(settings),
         'readers': settings['reader_roles'],
         'journals': settings['reloads'],
+        'project_name': project_name,
         'is_hook': results is not none,
         'elementary_records': settings['recorder'] == 'elementary',
         'elementary_is_here': 'model.elementary.dbt_run_results' in graph['nodes'],

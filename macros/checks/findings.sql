@@ -10,8 +10,8 @@ $fn$;
 create or replace function ops__check_recording(context jsonb) returns setof text[]
 language plpgsql set search_path from current as $fn$
 declare
-    results constant regclass := ops__find(context #> '{relations, elementary, dbt_run_results}');
-    invocations constant regclass := ops__find(context #> '{relations, elementary, dbt_invocations}');
+    results constant regclass := ops__find_table(context #> '{relations, elementary, dbt_run_results}');
+    invocations constant regclass := ops__find_table(context #> '{relations, elementary, dbt_invocations}');
     is_here constant boolean := context -> 'elementary_is_here';
     is_hook constant boolean := context -> 'is_hook';
     id constant text := context ->> 'invocation_id';
@@ -130,6 +130,12 @@ language sql set search_path from current as $fn$
         format('%I.%I', journal #>> '{place, 0}', journal #>> '{place, 1}') as name,
         jsonb_extract_path_text(ops__read_journal(journal, true), 'problem') as problem
     where problem <> 'is locked'
+    union all
+    select array['journal_unreadable', 'ops_reloads has changed since the views were built, so they do not follow it',
+        'dbt run --select package:warehouse_ops']
+    where exists (select from ops__state where starts_with(key, 'built '))
+        and not coalesce((select value from ops__state where key = 'journals of ' || (context ->> 'project_name')), '[]')
+            @> (context -> 'journals')
 $fn$;
 
 create or replace function ops__check(context jsonb) returns jsonb

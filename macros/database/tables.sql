@@ -11,6 +11,7 @@ create table if not exists ops__state (
 create table if not exists ops__invocations (
     started_at timestamptz not null,
     completed_at timestamptz not null,
+    is_freshness boolean not null default false,
     is_duplicate boolean not null,
     invocation_id text primary key,
     project_name text,
@@ -50,6 +51,7 @@ create table if not exists ops__tasks (
     project_name text,
     job_id text,
     command text,
+    last_started_at timestamptz not null,
     unfinished_since timestamptz,
     finished_at timestamptz,
     longest_seconds double precision

@@ -29,14 +29,20 @@
 
 {% macro define_elementary_link() %}
 
+-- `dbt clone` makes views of production's tables, and a delete would go through them.
+create or replace function ops__find_table(place jsonb) returns regclass
+language sql stable set search_path from current as $fn$
+    select oid::regclass from pg_class where oid = ops__find(place) and relkind in ('r', 'p')
+$fn$;
+
 create or replace function ops__elementary(name text) returns regclass
 language sql stable set search_path from current as $fn$
-    select ops__find(value -> name) from ops__state where key = 'elementary'
+    select ops__find_table(value -> name) from ops__state where key = 'elementary'
 $fn$;
 
 create or replace function ops__elementary_names(payload jsonb) returns jsonb
 language sql stable set search_path from current as $fn$
-    select coalesce(jsonb_strip_nulls(jsonb_object_agg(place.key, ops__name(ops__find(place.value)))), '{}')
+    select coalesce(jsonb_strip_nulls(jsonb_object_agg(place.key, ops__name(ops__find_table(place.value)))), '{}')
     from ops__state as state, jsonb_each(state.value) as place
     where state.key = 'elementary'
 $fn$;
@@ -64,7 +70,7 @@ declare
     identity jsonb;
     pair record;
 begin
-    if ops__find(tables -> 'dbt_run_results') is not null and ops__find(tables -> 'dbt_invocations') is not null then
+    if ops__find_table(tables -> 'dbt_run_results') is not null and ops__find_table(tables -> 'dbt_invocations') is not null then
         perform ops__remember('elementary', tables);
     elsif (payload -> 'is_required')::boolean and (payload -> 'is_foreign')::boolean then
         raise 'ops_elementary_schema is %, which does not hold elementary''s tables. It accepts their exact schema. '

@@ -19,11 +19,13 @@
             to_timestamp(0))
     {%- elif name == 'run_id' -%}
         case when job_run_id <> ''
-            then to_hex(hashtextextended(job_run_id, {{ warehouse_ops.expression('job_key') }}))
+            then to_hex(hashtextextended(job_run_id, {{ warehouse_ops.expression('job_key', 'false') }}))
             else {{ column or 'invocation_id' }}
         end
     {%- elif name == 'job_key' -%}
-        hashtextextended(coalesce(job_id, ''), hashtextextended(coalesce(project_name::text, ''), 0))
+        {#- Freshness checks that belong to no run have a rhythm of their own, and must not stand in for builds. -#}
+        hashtextextended(coalesce(job_id, ''), hashtextextended(
+            coalesce(project_name::text, ''), ({{ column }} and job_run_id is null)::int))
     {%- elif name == 'issue_id' -%}
         {#- From the node and the invocation that opened the issue. The prefix keeps YAML from reading a number. -#}
         'issue-' || left(md5(concat_ws(' ', {{ column }})), 16)

@@ -10,6 +10,7 @@
         sql('elementary_time', 'run_started_at'),
         sql('elementary_time', 'run_completed_at'),
     ) if for_elementary else ('started_at', 'started_at', 'completed_at') %}
+    {% set is_freshness = "coalesce(command::text = 'freshness', false)" if for_elementary else 'is_freshness' %}
     {# Rows arrive in time order, so free space in the pages of these would stay empty. #}
     {% set packed = ' with (fillfactor = 100)' %}
     {% set by_node_and_time = '((%s), (%s))' % (sql('node_key', node), executed) ~ packed %}
@@ -22,7 +23,7 @@
         (invocations, 'invocations_by_time', '((%s))' % started ~ packed),
         (invocations, 'invocations_by_run', '((%s), (%s))' % (sql('run_id', invocation), started) ~ packed),
         (invocations, 'invocations_by_run_end', '(hashtextextended(%s, 0), (%s))' % (sql('run_id', invocation), completed) ~ packed),
-        (invocations, 'invocations_by_job', '((%s), (%s))' % (sql('job_key'), started) ~ packed),
+        (invocations, 'invocations_by_job', '((%s), (%s))' % (sql('job_key', is_freshness), started) ~ packed),
         (invocations, 'invocations_by_job_run', 'using hash (job_run_id)'),
     ] + ([
         (invocations, 'invocations_by_id', '((%s))' % invocation),

@@ -3,6 +3,7 @@
     {% set invocation = {
         'invocation_id': invocation_id,
         'project_name': project_name,
+        'target': [target.schema, target.name],
         'command': flags.WHICH,
         'selection': local_md5([invocation_args_dict.get('select'), invocation_args_dict.get('exclude'),
             invocation_args_dict.get('selector')] | string),
@@ -88,11 +89,12 @@ begin
         continue when not is_new;
 
         insert into ops__invocations as stored
-            (invocation_id, project_name, job_id, job_run_id, started_at, completed_at, is_duplicate)
+            (invocation_id, project_name, job_id, job_run_id, started_at, completed_at, is_freshness, is_duplicate)
         values (
             given.invocation_id, given.project_name, given.job_id, given.job_run_id, given.started_at, given.completed_at,
-            ops__elementary_has(their_invocations, given.invocation_id))
+            starts_with(first_node, 'source.') is true, ops__elementary_has(their_invocations, given.invocation_id))
         on conflict (invocation_id) do update set
+            is_freshness = stored.is_freshness and excluded.is_freshness,
             project_name = least(stored.project_name, excluded.project_name),
             started_at = least(stored.started_at, excluded.started_at),
             completed_at = greatest(stored.completed_at, excluded.completed_at);
@@ -143,6 +145,24 @@ begin
 end
 $fn$;
 
+-- A naming macro can give every target the same schema, where a developer's pass would close production's issue.
+-- A project's history belongs to the first target schema that records it, until a target named prod... does.
+create or replace function ops__claim_history(invocation jsonb) returns jsonb
+language plpgsql set search_path from current as $fn$
+declare
+    name constant text := 'target of ' || (invocation ->> 'project_name');
+    owner constant jsonb := (select value from ops__state where key = name);
+    target constant jsonb := invocation -> 'target';
+begin
+    if owner is null or (target ->> 1 ilike 'prod%' and owner ->> 1 not ilike 'prod%') then
+        perform ops__remember(name, target);
+    elsif owner -> 0 <> target -> 0 then
+        raise 'schema % holds the history of target schema %', current_schema, owner ->> 0 using errcode = 'OPS02';
+    end if;
+    return null;
+end
+$fn$;
+
 -- A killed dbt records nothing, so its start is marked, and the mark goes when the same task next finishes.
 -- Returns whether elementary will be able to record.
 create or replace function ops__mark_task(invocation jsonb) returns jsonb
@@ -151,12 +171,14 @@ declare
     started constant timestamptz := invocation ->> 'started_at';
     finished constant timestamptz := case when invocation ? 'is_finished' then invocation ->> 'completed_at' end;
 begin
-    insert into ops__tasks as task (task_id, project_name, job_id, command, unfinished_since, finished_at, longest_seconds)
+    perform ops__claim_history(invocation);
+    insert into ops__tasks as task (task_id, project_name, job_id, command, last_started_at, unfinished_since, finished_at, longest_seconds)
     values (
         md5(jsonb_build_array(invocation -> 'project_name', invocation -> 'job_id', invocation -> 'command', invocation -> 'selection')::text),
         invocation ->> 'project_name', invocation ->> 'job_id', invocation ->> 'command',
-        case when finished is null then started end, finished, extract(epoch from finished - started))
+        started, case when finished is null then started end, finished, extract(epoch from finished - started))
     on conflict (task_id) do update set
+        last_started_at = greatest(task.last_started_at, started),
         unfinished_since = case when finished is null then coalesce(task.unfinished_since, started) end,
         finished_at = coalesce(finished, task.finished_at),
         longest_seconds = greatest(excluded.longest_seconds, task.longest_seconds * 0.99);

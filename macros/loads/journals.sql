@@ -46,6 +46,7 @@
         {% do source(reload['source'], reload['table']) %}
     {% endfor %}
     {% if execute and flags.WHICH in ['run', 'build'] %}
-        {% do warehouse_ops.perform('register_journals', warehouse_ops.settings()['reloads']) %}
+        {% do warehouse_ops.perform('register_journals',
+            {'project_name': project_name, 'journals': warehouse_ops.settings()['reloads']}) %}
     {% endif %}
 {% endmacro %}

@@ -3,9 +3,11 @@
 {% macro define_journal_reading() %}
 {% set ops = warehouse_ops.qualified %}
 
-create or replace function ops__register_journals(journals jsonb) returns jsonb
+-- By project, because several can share the schema.
+create or replace function ops__register_journals(payload jsonb) returns jsonb
 language plpgsql set search_path from current as $fn$
 declare
+    journals constant jsonb := payload -> 'journals';
     wrong record;
 begin
     select mapped.value, ops__name(relation) as journal, existing.names into wrong
@@ -19,7 +21,7 @@ begin
         raise 'a column in ops_reloads cannot be %. It accepts a column of %: %.',
             to_json(wrong.value), wrong.journal, array_to_string(wrong.names, ', ');
     end if;
-    perform ops__remember('journals', journals);
+    perform ops__remember('journals of ' || (payload ->> 'project_name'), journals);
     return null;
 end
 $fn$;
@@ -139,13 +141,13 @@ language sql security definer rows 20 set search_path = pg_catalog, pg_temp set 
         (journal ->> 'late_after_hours')::double precision,
         format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || (content ->> 'problem') || '.',
         accounts.*
-    from {{ ops('ops__state') }} as state
-    cross join jsonb_array_elements(state.value) as journal
+    from (
+        select distinct jsonb_array_elements(value) from {{ ops('ops__state') }} where starts_with(key, 'journals of ')
+    ) as registered (journal)
     cross join {{ ops('ops__read_journal') }}(journal, false) as content
     left join jsonb_to_recordset(content -> 'accounts') as accounts (
         account_id text, last_loaded_at timestamptz, loads bigint, failed_loads bigint, days datemultirange,
         last_load_failed boolean) on true
-    where state.key = 'journals'
 $fn$;
 
 {% endmacro %}

@@ -128,10 +128,8 @@ alerts as (
         null as node_id
     from {{ warehouse_ops.qualified('ops__tasks') }}
     where
-        now()
-        - unfinished_since between coalesce(
-            make_interval(secs => 2 * longest_seconds + 600), interval '2 hours'
-        ) and interval '7 days'
+        now() - unfinished_since > coalesce(make_interval(secs => 2 * longest_seconds + 600), interval '2 hours')
+        and last_started_at > now() - interval '7 days'
     group by project_name, job_id
 
     union all

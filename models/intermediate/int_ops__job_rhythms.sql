@@ -38,13 +38,17 @@ select
     jobs.started_at as last_started_at,
     -- The second longest: two weekends are a rhythm, and one outage is not.
     waits.longest[2] as usual_wait,
-    jobs.started_at = max(jobs.started_at) over (partition by jobs.project_name) as is_last_to_run
+    jobs.started_at = max(jobs.started_at) over (
+        partition by jobs.project_name, jobs.is_freshness and jobs.job_run_id is null
+    ) as is_last_to_run
 from jobs
 cross join
     lateral (
         select array_agg(gaps.wait order by gaps.wait desc) as longest
         from (
-            select starts.started_at - lag(starts.started_at) over (order by starts.started_at) as wait
+            select
+                starts.started_at - lag(starts.started_at) over (order by starts.started_at) as wait,
+                count(*) over () as runs
             from (
                 select last_eight.started_at
                 from (
@@ -64,6 +68,7 @@ cross join
                 group by invocations.run_id
             ) as starts
         ) as gaps
-        where gaps.wait is not null
+        -- With no run ID, a few commands in quick succession are the steps of one run, not a rhythm.
+        where gaps.wait > case when jobs.job_run_id is null and gaps.runs < 100 then interval '20 minutes' else '0' end
     ) as waits
 where cardinality(waits.longest) >= 3

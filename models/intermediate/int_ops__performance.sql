@@ -25,17 +25,25 @@ select
     month.failure_rate,
     month.seconds[1] as median_seconds,
     month.seconds[2] as p95_seconds,
-    month.row_counts[1] as median_rows,
+    month.median_rows,
     coalesce(
         month.builds >= 4 and last_build.execution_seconds >= greatest(2 * month.seconds[1], month.seconds[1] + 5),
         false
     ) as is_slower,
-    -- The rows that a model adds vary by the hour, so it must also be below nearly every other build.
+    -- The rows that a model adds vary by the hour, so it must also be below nearly every build up to its
+    -- last usual one. Those after that would make a model that stays empty look normal.
     coalesce(
         month.builds >= 4
-        and month.row_counts[1] >= 10
-        and last_build.rows_affected < month.row_counts[1] / 2
-        and (not nodes.adds_rows or last_build.rows_affected < month.row_counts[2]),
+        and month.median_rows >= 10
+        and last_build.rows_affected < month.median_rows / 2
+        and (not nodes.adds_rows or last_build.rows_affected < (
+            select percentile_cont(0.05) within group (order by earlier.row_count)
+            from unnest(month.row_counts[1:(
+                select max(usual.place)
+                from unnest(month.row_counts) with ordinality as usual (row_count, place)
+                where usual.row_count >= month.median_rows / 2
+            )]) as earlier (row_count)
+        )),
         false
     ) as is_emptier
 from nodes
@@ -59,11 +67,13 @@ cross join lateral (
         percentile_cont(array[0.5, 0.95]) within group (order by recent.execution_seconds) filter (
             where recent.is_baseline
         ) as seconds,
-        percentile_cont(array[0.5, 0.05]) within group (order by recent.rows_affected) filter (
+        percentile_cont(0.5) within group (order by recent.rows_affected) filter (
             where recent.is_baseline
-        ) as row_counts
+        ) as median_rows,
+        array_agg(recent.rows_affected order by recent.started_at) filter (where recent.is_baseline) as row_counts
     from (
         select distinct on (results.started_at)
+            results.started_at,
             results.outcome,
             results.execution_seconds,
             results.rows_affected,

@@ -6,6 +6,7 @@ select
     invocations.job_id,
     invocations.job_run_id,
     invocations.job_key,
+    invocations.is_freshness,
     invocations.started_at
 from {{ ref('stg_ops__invocations').render() }} as invocations
 where {% call warehouse_ops.lookup() %}

@@ -9,11 +9,12 @@ select
     started_at,
     completed_at,
     is_build,
+    is_freshness,
     row_id,
     {{ warehouse_ops.expression('run_id') }} as run_id,
     -- Indexed with completed_at, and with started_at.
     hashtextextended({{ warehouse_ops.expression('run_id') }}, 0) as run_key,
-    {{ warehouse_ops.expression('job_key') }} as job_key
+    {{ warehouse_ops.expression('job_key', 'is_freshness') }} as job_key
 from (
     select
         invocation_id,
@@ -23,6 +24,7 @@ from (
         started_at,
         completed_at,
         true as is_build,
+        is_freshness,
         is_duplicate,
         ctid as row_id
     from {{ warehouse_ops.qualified('ops__invocations') }}
@@ -38,6 +40,7 @@ from (
             {{ warehouse_ops.expression('elementary_time', 'run_started_at') }} as started_at,
             {{ warehouse_ops.expression('elementary_time', 'run_completed_at') }} as completed_at,
             coalesce(command not in ('compile', 'generate', 'show'), true) as is_build,
+            coalesce(command::text = 'freshness', false) as is_freshness,
             false as is_duplicate,
             ctid as row_id
         from {{ elementary.dbt_invocations }}

@@ -31,7 +31,9 @@ mentions as (
         resources.table_name,
         builds.last_built_at,
         resources.removed_at is null or not resources.is_project_node as is_claimed,
-        resources.removed_at is null as is_current
+        resources.removed_at is null
+        and resources.is_project_node
+        and resources.resource_type in ('model', 'seed', 'snapshot') as is_current
     from resources
     left join builds on resources.node_id = builds.node_id
 
@@ -113,5 +115,7 @@ where
     not is_claimed
     or (
         is_current
-        and last_built_at < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours'
+        -- A node with no recorded build is at least as old as the history.
+        and coalesce(last_built_at, (select min(results.started_at) from {{ ref('stg_ops__results').render() }} as results))
+        < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours'
     )
