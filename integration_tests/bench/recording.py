@@ -20,17 +20,17 @@ def run(server: Server, quick: bool) -> None:
             name: stack.enter_context(prepare(server, name, 45))
             for name in (PLAIN, OURS, ARTIFACTS, ELEMENTARY, BOTH)
         }
-        task = sample(projects, model_name(0), 3 if quick else 15)
+        task = sample(projects, model_name(0), 3 if quick else 11)
         rows.append(against("One model and 5 tests", task, ARTIFACTS, 3))
         del projects[BOTH]
-        project = sample(projects, "package:shop", 1 if quick else 7)
+        project = sample(projects, "package:shop", 1 if quick else 5)
         rows += [against("270 nodes", project, ARTIFACTS, 3), against("270 nodes", project, ELEMENTARY, 10)]
     if not quick:
         with ExitStack() as stack:
             projects = {
                 name: stack.enter_context(prepare(server, name, 450)) for name in (PLAIN, OURS, ARTIFACTS)
             }
-            rows.append(against("2,700 nodes", sample(projects, "package:shop", 3), ARTIFACTS, 3))
+            rows.append(against("2,700 nodes", sample(projects, "package:shop", 2), ARTIFACTS, 3))
 
     table(
         "CPU time added by the built-in recorder",

@@ -1,6 +1,7 @@
 -- One row per job that has run at least four times, with the longest wait that is normal for it.
 
--- Each step jumps to the next job in the index.
+-- Each step jumps to the next job in the index. Below, `between` and the order keep the planner on that index:
+-- with `=`, it would walk back through every job's invocations to find a quiet one's.
 with recursive keys as (
     select min(job_key) as job_key from {{ ref('stg_ops__invocations').render() }}
     union all
@@ -17,17 +18,17 @@ with recursive keys as (
 
 jobs as (
     select latest.*
-    from unnest(array(select keys.job_key from keys)) as listed (job_key)
+    from unnest(array(select keys.job_key from keys where keys.job_key is not null)) as listed (job_key)
     cross join lateral (
         select starts.*
         from {{ ref('int_ops__run_starts').render() }} as starts
         where
-            starts.job_key = listed.job_key and (
+            starts.job_key between listed.job_key and listed.job_key and (
                 select true from {{ ref('int_ops__run_results').render() }} as results
                 where results.run_id = starts.run_id
                 limit 1
             )
-        order by starts.started_at desc
+        order by starts.job_key desc, starts.started_at desc
         limit 1
     ) as latest
 )
@@ -54,8 +55,8 @@ cross join
                 from (
                     select recent.started_at
                     from {{ ref('int_ops__run_starts').render() }} as recent
-                    where recent.job_key = jobs.job_key and recent.started_at <= jobs.started_at
-                    order by recent.started_at desc
+                    where recent.job_key between jobs.job_key and jobs.job_key and recent.started_at <= jobs.started_at
+                    order by recent.job_key desc, recent.started_at desc
                     limit 8
                 ) as last_eight
                 union

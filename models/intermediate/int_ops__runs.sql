@@ -42,7 +42,7 @@ from (
         null::text as job_id,
         null::text as job_run_id,
         results.started_at
-    from {{ ref('int_ops__results').render() }} as results
+    from {{ ref('stg_ops__results').render() }} as results
     -- The first result of an invocation that was never recorded.
     where results.can_be_orphan and case
         when results.invocation_id in (
@@ -59,7 +59,7 @@ from (
                     earlier.invocation_id = results.invocation_id
                     and (earlier.started_at, earlier.row_id) < (results.started_at, results.row_id)
             )
-            where not exists (
+            where results.is_project_node and not exists (
                 select 1
                 from {{ ref('stg_ops__invocations').render() }} as invocations
                 where invocations.invocation_id = results.invocation_id
