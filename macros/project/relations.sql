@@ -10,7 +10,7 @@
 {% macro qualified(name) %}
     {% set node = execute and graph['nodes'].get('model.warehouse_ops.' ~ name) %}
     {% do return(adapter.quote(node['schema']) ~ '.' ~ adapter.quote(node['alias']) if node
-        else adapter.quote(warehouse_ops.ops_schema()) ~ '.' ~ name) %}
+        else adapter.quote(warehouse_ops.ops_schema() or 'ops') ~ '.' ~ name) %}
 {% endmacro %}
 
 

@@ -13,12 +13,12 @@ with recursive keys as (
             from {{ ref('stg_ops__invocations').render() }} as invocations
             where invocations.job_key > keys.job_key
         ) as following
-    where keys.job_key is not null
+    where following.job_key is not null
 ),
 
 jobs as (
     select latest.*
-    from unnest(array(select keys.job_key from keys where keys.job_key is not null)) as listed (job_key)
+    from unnest(array(select keys.job_key from keys)) as listed (job_key)
     cross join lateral (
         select starts.*
         from {{ ref('int_ops__run_starts').render() }} as starts

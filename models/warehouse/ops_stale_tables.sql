@@ -116,6 +116,7 @@ where
     or (
         is_current
         -- A node with no recorded build is at least as old as the history.
-        and coalesce(last_built_at, (select min(results.started_at) from {{ ref('stg_ops__results').render() }} as results))
-        < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours'
+        and coalesce(last_built_at, (
+            select min(results.started_at) from {{ ref('stg_ops__results').render() }} as results
+        )) < now() - {{ warehouse_ops.settings().stale_after_days if execute }} * interval '24 hours'
     )
