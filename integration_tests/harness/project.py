@@ -73,6 +73,7 @@ class Project:
         (self.path / "dbt_packages").mkdir()
         for name, folder in installed.items():
             (self.path / "dbt_packages" / name).symlink_to(folder)
+        self._lock_packages()
         self._write_profile(threads)
         self.configure(
             models={"elementary": {"+schema": "elementary"} if elementary else None},

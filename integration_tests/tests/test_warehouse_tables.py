@@ -1,5 +1,7 @@
 """ops_warehouse_tables."""
 
+import time
+
 import pytest
 
 pytest_plugins = ["integration_tests.tests.histories"]
@@ -64,7 +66,10 @@ def test_rows_are_known_right_after_a_build_and_dead_ones_until_a_vacuum(history
 
     def after(statement, expected):
         history.project.query(statement)  # A session reports its statistics as it ends.
-        assert any(history.read(stats) == [expected] for _ in range(200)), history.read(stats)
+        deadline = time.monotonic() + 5  # PostgreSQL 14 passes them on every half second.
+        while history.read(stats) != [expected] and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert history.read(stats) == [expected]
 
     after(
         "create table raw.fresh with (autovacuum_enabled = off) as select generate_series(1, 900) as n",
