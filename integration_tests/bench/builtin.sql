@@ -27,6 +27,5 @@ select
     max(started_at) + interval '8 seconds',
     false
 from events
-where not is_lost
 group by invoked_at, invocation_id, job_run_id
 order by invoked_at;

@@ -1,7 +1,7 @@
 -- The history that the table `workload` asks for, as the view `events`: one row per result, in the order of writing.
 -- Nodes fail in spells of six runs, a retry fixes one failure in 2,000, one test has warned all along, and one
--- invocation in 1,000 has lost its row. Everything derives from a hash of the node and the run's age, so a
--- short history is the recent part of a long one.
+-- invocation in 1,000 has lost its row in elementary. Everything derives from a hash of the node and the run's age,
+-- so a short history is the recent part of a long one.
 create temporary table nodes as
 select
     node_id,

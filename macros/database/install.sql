@@ -6,6 +6,7 @@
         warehouse_ops.define_helpers(),
         warehouse_ops.define_errors(),
         warehouse_ops.define_recording(),
+        warehouse_ops.define_tasks(),
         warehouse_ops.define_catalog(),
         warehouse_ops.define_elementary_link(),
         warehouse_ops.define_indexing(),

@@ -53,5 +53,8 @@ models:
   - name: int_ops__run_starts
     description: "Private. One row per run that has an invocation: its first."
 
+  - name: int_ops__run_totals
+    description: Private. One row per run, from its final attempts.
+
   - name: int_ops__runs
-    description: Private. One row per run.
+    description: Private. One row per run, with its start.

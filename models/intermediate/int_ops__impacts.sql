@@ -3,12 +3,10 @@
 with recursive issues as materialized (
     select
         node_id,
-        node_name,
         resource_type,
         outcome,
         error_kind,
         message,
-        owner,
         issue_id,
         opened_at,
         last_run_id

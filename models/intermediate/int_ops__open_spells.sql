@@ -4,7 +4,6 @@ with resources as materialized (
     select
         node_id,
         package_name,
-        owner,
         removed_at,
         synced_at,
         is_ours,
@@ -47,7 +46,6 @@ select
     failing.last_failed_run_id as last_run_id,
     failing.last_failed_at as last_seen_at,
     opening.started_at as opened_at,
-    resources.owner,
     {{ warehouse_ops.expression('issue_id', 'failing.node_id, opening.invocation_id') }} as issue_id,
     {% call warehouse_ops.lookup() %}
         select count(distinct results.run_id)

@@ -36,14 +36,22 @@ select
         month.builds >= 4
         and month.median_rows >= 10
         and last_build.rows_affected < month.median_rows / 2
-        and (not nodes.adds_rows or last_build.rows_affected < (
-            select percentile_cont(0.05) within group (order by earlier.row_count)
-            from unnest(month.row_counts[1:(
-                select max(usual.place)
-                from unnest(month.row_counts) with ordinality as usual (row_count, place)
-                where usual.row_count >= month.median_rows / 2
-            )]) as earlier (row_count)
-        )),
+        and (not nodes.adds_rows or last_build.rows_affected < {% call warehouse_ops.lookup() %}
+            select percentile_cont(0.05) within group (order by builds.rows_affected)
+            from (
+                select
+                    results.rows_affected,
+                    bool_or(results.rows_affected >= month.median_rows / 2)
+                        over (order by results.started_at desc) as is_up_to_last_usual
+                from {{ ref('stg_ops__results').render() }} as results
+                where
+                    results.node_key = hashtextextended(nodes.node_id, 1)
+                    and results.started_at >= now() - interval '30 days'
+                    and results.status = 'success'
+                    and not (results.is_full_refresh and nodes.is_incremental)
+            ) as builds
+            where builds.is_up_to_last_usual
+        {% endcall %}),
         false
     ) as is_emptier
 from nodes
@@ -69,11 +77,9 @@ cross join lateral (
         ) as seconds,
         percentile_cont(0.5) within group (order by recent.rows_affected) filter (
             where recent.is_baseline
-        ) as median_rows,
-        array_agg(recent.rows_affected order by recent.started_at) filter (where recent.is_baseline) as row_counts
+        ) as median_rows
     from (
-        select distinct on (results.started_at)
-            results.started_at,
+        select distinct on (results.invocation_id collate "C") -- noqa: RF03
             results.outcome,
             results.execution_seconds,
             results.rows_affected,

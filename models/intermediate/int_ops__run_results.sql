@@ -4,7 +4,6 @@
 select
     results.*,
     invocations.run_id,
-    invocations.project_name,
     invocations.job_id,
     invocations.job_run_id
 from {{ ref('stg_ops__invocations').render() }} as invocations
@@ -29,7 +28,6 @@ union all
 select
     results.*,
     results.invocation_id as run_id,
-    null::text as project_name,
     null::text as job_id,
     null::text as job_run_id
 from {{ ref('int_ops__orphans').render() }} as results
