@@ -66,3 +66,15 @@ def plan_nodes(connection: Connection, query: str) -> list[dict[str, Any]]:
     for node in nodes:
         nodes.extend(child for child in node.get("Plans", []) if child["Actual Loops"])
     return nodes
+
+
+def scanned(nodes: Iterable[dict[str, Any]]) -> int:
+    """The most rows that one step read without an index."""
+    scans = (node for node in nodes if node["Node Type"] == "Seq Scan")
+    return max(
+        (
+            (scan["Actual Rows"] + scan.get("Rows Removed by Filter", 0)) * scan["Actual Loops"]
+            for scan in scans
+        ),
+        default=0,
+    )

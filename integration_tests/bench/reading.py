@@ -1,6 +1,7 @@
 """The views over a year of history: cards, growth, BI filters, the morning views, storage and pruning."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from dashboards.cards import load_cards
@@ -8,6 +9,7 @@ from integration_tests.bench.measure import (
     interleaved,
     ms,
     plan_nodes,
+    scanned,
     table,
     timed,
     verdict,
@@ -123,48 +125,38 @@ def growth(month: Project, year: Project) -> None:
 
 
 def filters(project: Project) -> None:
-    (run,) = project.reader("select run_id, job_run_id from ops_transform_runs where is_latest_run")
-    (test,) = project.reader("select test_id from ops_transform_tests where is_latest_run order by 1 limit 1")
-    day = "between current_date - 20 and current_date - 19"
     rows = []
     with project.connect(project.reader_role) as connection:
-        for view, time_column, node_column in [
-            ("ops_transform_nodes", "started_at", "node_id"),
-            ("ops_transform_tests", "detected_at", "test_id"),
-            ("ops_transform_runs", "started_at", None),
-        ]:
-            for name, clause in {
-                "one day": f"where {time_column} {day}",
-                "`run_id`": f"where run_id = '{run.run_id}'",
-                "`job_run_id`": f"where job_run_id = '{run.job_run_id}'",
-                "`limit 200`": "limit 200",
-                **({"one node": f"where {node_column} = '{test.test_id}'"} if node_column else {}),
-            }.items():
-                query = f"select * from {view} {clause}"
-                nodes = plan_nodes(connection, query)
-                scanned = (
-                    max(
-                        (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-                        for node in nodes
-                        if node["Node Type"] == "Seq Scan"
-                    )
-                    if any(node["Node Type"] == "Seq Scan" for node in nodes)
-                    else 0
-                )
-                rows.append(
-                    (
-                        f"`{view}`",
-                        name,
-                        nodes[0]["Actual Rows"],
-                        ms(timed(connection, query)),
-                        verdict(scanned < 5000),
-                    )
-                )
+        for view, name, query in bi_queries(project):
+            nodes = plan_nodes(connection, query)
+            time_taken = ms(timed(connection, query))
+            rows.append(
+                (f"`{view}`", name, nodes[0]["Actual Rows"], time_taken, verdict(scanned(nodes) < 5000))
+            )
     table(
         "What BI tools generate (`select *`)",
         ["View", "Filter", "Rows", "Time", "No scan of the history"],
         rows,
     )
+
+
+def bi_queries(project: Project) -> Iterator[tuple[str, str, str]]:
+    """The view, the name of the filter, and the query."""
+    (run,) = project.reader("select run_id, job_run_id from ops_transform_runs where is_latest_run")
+    (test,) = project.reader("select test_id from ops_transform_tests where is_latest_run order by 1 limit 1")
+    for view, time_column, node_column in [
+        ("ops_transform_nodes", "started_at", "node_id"),
+        ("ops_transform_tests", "detected_at", "test_id"),
+        ("ops_transform_runs", "started_at", None),
+    ]:
+        for name, clause in {
+            "one day": f"where {time_column} between current_date - 10 and current_date - 9",
+            "`run_id`": f"where run_id = '{run.run_id}'",
+            "`job_run_id`": f"where job_run_id = '{run.job_run_id}'",
+            "`limit 200`": "limit 200",
+            **({"one node": f"where {node_column} = '{test.test_id}'"} if node_column else {}),
+        }.items():
+            yield view, name, f"select * from {view} {clause}"
 
 
 def storage(project: Project) -> None:

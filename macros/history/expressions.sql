@@ -47,11 +47,10 @@
         split_part(node_id, '.', 2) not in ('elementary', 'warehouse_ops')
     {%- elif name == 'node_name' -%}
         {#- type.package.[source or model.]name[.version or hash] -#}
-        substring(node_id from case split_part(node_id, '.', 1)
-            when 'source' then '([^.]*)$'
-            when 'unit_test' then '([^.]*)$'
-            when 'test' then '^[^.]*[.][^.]*[.](.*?)(?:[.][0-9a-f]{10})?$'
-            else '^[^.]*[.][^.]*[.](.*?)(?:[.]v[^.]+(?:[.][0-9]+)*)?$'
-        end)
+        case when split_part(node_id, '.', 1) in ('source', 'unit_test') then split_part(node_id, '.', -1)
+        else regexp_replace(
+            substr(node_id, length(split_part(node_id, '.', 1) || split_part(node_id, '.', 2)) + 3),
+            case split_part(node_id, '.', 1) when 'test' then '[.][0-9a-f]{10}$' else '[.]v[^.]+(?:[.][0-9]+)*$' end, '')
+        end
     {%- endif -%}
 {% endmacro %}

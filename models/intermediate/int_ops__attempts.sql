@@ -21,14 +21,16 @@ select
         limit 1
     {% endcall %} is null as is_final_attempt
 from {{ ref('int_ops__run_results').render() }} as results
--- A result that was uploaded twice shows once.
-where {% call warehouse_ops.lookup() %}
-    select true
-    from {{ ref('stg_ops__results').render() }} as copies
-    where
-        copies.node_key = results.node_key
-        and copies.started_at = results.started_at
-        and copies.invocation_id is not distinct from results.invocation_id
-        and copies.row_id < results.row_id
-    limit 1
-{% endcall %} is not true
+-- A result that elementary uploaded twice shows once.
+{% if warehouse_ops.elementary_tables() %}
+    where {% call warehouse_ops.lookup() %} -- noqa: LT02
+        select true
+        from {{ ref('stg_ops__results').render() }} as copies
+        where
+            copies.node_key = results.node_key
+            and copies.started_at = results.started_at
+            and copies.invocation_id is not distinct from results.invocation_id
+            and copies.row_id < results.row_id
+        limit 1
+    {% endcall %} is not true
+{% endif %}

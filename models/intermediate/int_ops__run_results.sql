@@ -7,7 +7,7 @@ select
     invocations.job_id,
     invocations.job_run_id
 from {{ ref('stg_ops__invocations').render() }} as invocations
--- An equality that cannot be hashed: whichever side a filter narrows, the other is read by its index.
+-- Equalities that cannot be hashed: whichever side a filter narrows, the other is read by its index.
 inner join {{ ref('stg_ops__results').render() }} as results
     on
         results.invocation_id = any(array[invocations.invocation_id])
@@ -15,13 +15,15 @@ inner join {{ ref('stg_ops__results').render() }} as results
 where
     results.is_project_node
     and invocations.is_build
-    -- An invocation that was uploaded twice counts once.
-    and {% call warehouse_ops.lookup() %}
-        select copies.row_id
-        from {{ ref('stg_ops__invocations').render() }} as copies
-        where copies.invocation_id = results.invocation_id
-        limit 1
-    {% endcall %} = invocations.row_id
+    -- An invocation that elementary uploaded twice counts once.
+    {% if warehouse_ops.elementary_tables() %}
+        and {% call warehouse_ops.lookup() %} -- noqa: LT02
+            select copies.row_id
+            from {{ ref('stg_ops__invocations').render() }} as copies
+            where copies.invocation_id = results.invocation_id
+            limit 1
+        {% endcall %} = any(array[invocations.row_id])
+    {% endif %} -- noqa: LT02
 
 union all
 

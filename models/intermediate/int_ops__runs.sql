@@ -10,9 +10,16 @@ from (
         recent.job_run_id,
         opening.started_at
     from (
-        select distinct run_id, project_name, job_id, job_run_id
+        select
+            run_id,
+            project_name,
+            job_id,
+            job_run_id
         from {{ ref('stg_ops__invocations').render() }}
         where started_at >= now() - interval '31 days' and is_build
+        group by run_id, project_name, job_id, job_run_id
+        -- Always true. The planner would expect a run per invocation, and compile the query.
+        having sign(count(*)) = 1
     ) as recent
     cross join lateral (
         select members.started_at
