@@ -29,7 +29,7 @@ cards:
 
   - key: failed_models
     title: Failed models, latest run
-    description: Models, seeds and snapshots whose final attempt failed. Empty when no run is recorded.
+    description: Models, seeds, snapshots and functions whose final attempt failed. Empty when no run is recorded.
     display: problem
     columns: {failed_models: number}
     sql: select failed_models from ops.ops_pipeline_health
@@ -92,7 +92,7 @@ cards:
       select started_at, node_name, error_kind, message
       from ops.ops_transform_nodes
       where outcome = 'failed' and started_at >= now() - interval '30 days'
-      and resource_type in ('model', 'seed', 'snapshot')
+      and resource_type in ('model', 'seed', 'snapshot', 'function')
       order by started_at desc, node_name, error_kind, message
 
   - key: test_failures

@@ -26,7 +26,7 @@ Nodes of elementary and of this package appear in no history view.
 |---|---|
 | `ok` | `success`, `pass`, `no-op`, `reused` |
 | `warn` | `warn` |
-| `failed` | `error`, `fail`, `runtime error`, `partial success` |
+| `failed` | `error`, `fail`, `runtime error`, `partial success`, and `skipped` by a broken ephemeral model |
 | `skipped` | `skipped` |
 | `unknown` | any other |
 """

@@ -13,7 +13,7 @@ READS = """select view_column, source_table, source_column from ops_column_linea
 def test_a_partial_invocation_that_failed_leaves_the_whole_catalog(shop):
     assert shop.reader("select resource_type, count(*) from ops_resources group by 1 order by 1") == [
         ("exposure", 1),
-        ("model", 13),
+        ("model", 16),
         ("seed", 1),
         ("snapshot", 1),
         ("source", 3),
@@ -57,6 +57,16 @@ def test_each_kind_of_node_has_its_place_and_last_outcome(shop, node_id, expecte
         from ops_resources where node_id = %s""",
         [node_id],
     ) == [expected]
+
+
+def test_a_broken_ephemeral_model_fails_what_is_built_on_it_with_one_alert(shop):
+    assert shop.reader(
+        """select node_name, status, outcome, error_kind from ops_transform_nodes
+        where node_name in ('inlines_bad', 'below_bad') order by 1"""
+    ) == [("below_bad", "skipped", "skipped", None), ("inlines_bad", "skipped", "failed", "ephemeral_failed")]
+    assert shop.reader("select alert_kind, subject from ops_alerts where summary like '%ephemeral%'") == [
+        ("model_failed", "model.shop.inlines_bad")
+    ]
 
 
 def test_an_owner_comes_from_meta_the_group_or_the_model_under_test(shop):

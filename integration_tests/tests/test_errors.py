@@ -44,7 +44,7 @@ REPORTS = [
     (MODEL, "partial success", "PARTIAL SUCCESS (4/5)", "batches_failed"),
     (MODEL, "error", "list index out of range: @@", "unknown"),
     (MODEL, "error", None, "unknown"),
-    (MODEL, "skipped", "Compilation Error in model.shop.orders, caused by compilation error in @@", None),
+    (MODEL, "skipped", "Compilation Error in model.shop.orders, caused by compilation error in @@", "ephemeral_failed"),
     (MODEL, "skipped", "Skipping due to fail_fast", None),
     (MODEL, "success", "SELECT @@", None),
     (SEED, "error", "Database Error in seed rates (seeds/rates.csv)\n  invalid input syntax for type integer: \"@@\"\n  LINE 3: (1,'@@')", "invalid_value"),

@@ -39,6 +39,12 @@ def test_an_old_file_starts_its_elapsed_time_before_it_was_written():
     assert (invocation["job_id"], invocation["job_run_id"]) == ("7", "8")
 
 
+def test_a_skip_keeps_the_message_that_tells_of_a_broken_ephemeral_model():
+    message = "Compilation Error in model.shop.a, caused by compilation error in referenced ephemeral model"
+    (row,) = artifacts.read(run_results({"status": "skipped", "message": message}), SHOP)["results"]
+    assert row["message"] == message
+
+
 @pytest.mark.parametrize("which", ["compile", "generate", "show", "run-operation", "clone"])
 def test_commands_that_build_nothing_are_ignored(which):
     with pytest.raises(Ignored):

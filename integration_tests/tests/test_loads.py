@@ -142,6 +142,14 @@ def test_the_last_load_is_the_one_written_last(history):
         assert history.column("select last_load_failed from ops_loads") == [has_failed]
 
 
+def test_an_old_failure_with_a_time_does_not_hide_a_new_one_without(history):
+    journal(history, f"('a', null, null, now() - interval '9 days', 'failed'), {FRESH}")
+    assert history.column("select last_load_failed from ops_loads") == [False]
+
+    history.execute("insert into raw.journal values ('a', null, null, null, 'failed')")
+    assert history.column("select last_load_failed from ops_loads") == [True]
+
+
 def test_a_row_counts_once_dlt_has_completed_its_load(history):
     journal(
         history,

@@ -117,6 +117,7 @@ def test_the_errors_of_real_dbt_still_help(shop):
         ("broken", "invalid_value", "A value cannot be converted to its type."),
         ("email_is_known", "test_warned", "The test found enough rows to warn."),
         ("greets", "unit_test_failed", "The model's output differs from the expected rows."),
+        ("inlines_bad", "ephemeral_failed", "dbt could not compile an ephemeral model above the node."),
         ("new_column", "schema_changed", "The incremental model's columns differ from its table's."),
         ("no_compile", "compilation_error", "dbt could not compile the node."),
         ("people", "source_stale", "The source is older than its freshness threshold."),

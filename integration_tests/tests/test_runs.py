@@ -59,6 +59,13 @@ def test_health_counts_the_latest_run_with_seeds_and_snapshots_as_models(history
     ]
 
 
+def test_a_run_of_one_function_is_the_latest_run_and_counts_it_as_a_model(history):
+    history.invoke(ago(hours=9), {ORDERS: "success"})
+    history.invoke(ago(hours=3), {"function.shop.add_tax": "error"})
+
+    assert history.read(HEALTH) == [(1, 0, 0, "failed")]
+
+
 def test_a_node_shows_its_times_and_rows(history):
     start = ago(hours=1)
     history.invoke(

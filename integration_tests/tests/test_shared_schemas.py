@@ -28,7 +28,7 @@ def test_another_target_or_project_hides_nothing(new_project):
     shop.dbt("run", "--select", "stg_ops__loads").expect(0)
 
     developer = new_project(SAME_SCHEMA, database=shop.database, schema="dbt_dev")
-    (finding,) = findings(developer.dbt("run", "--select", "orders").expect(0))
+    (finding,) = findings(developer.dbt("run").expect(0))
     assert finding.cause == "schema analytics_ops holds the history of target schema analytics"
 
     finance = new_project(SAME_SCHEMA, database=shop.database, schema="finance", config={"name": "finance"})

@@ -83,6 +83,9 @@ FILES = {
         post_hook="do $$ begin raise 'column {MARKER}_raise does not exist'; end $$") }}}}
         select 1 as id""",
     "models/no_compile.sql": f"{{{{ exceptions.raise_compiler_error('{MARKER}_jinja') if execute }}}}",
+    "models/bad_inlined.sql": "{{ config(materialized='ephemeral') }} select {{ misspelt() }}",
+    "models/inlines_bad.sql": "select * from {{ ref('bad_inlined') }}",
+    "models/below_bad.sql": "select * from {{ ref('inlines_bad') }}",
     "models/breaks_contract.sql": f"select '{MARKER}_contract' as id",
     "models/new_column.sql": """{{ config(materialized='incremental', on_schema_change='fail') }}
         select 1 as id {{ ', 2 as added' if is_incremental() }}""",

@@ -3,8 +3,8 @@
     {% if execute and flags.WHICH in ['run', 'build'] %}
         {% set grants = config.get('grants') or {} %}
         {% set grantees = grants.get('select', grants.get('SELECT', grants.get('all'))) %}
-        {% do warehouse_ops.perform('share_view', {
-            'place': [this.schema, this.identifier],
+        {% do warehouse_ops.build_step('share_view', {
+            'place': warehouse_ops.place(model),
             'is_public': model['name'][:4] == 'ops_',
             'readers': warehouse_ops.settings()['reader_roles'],
             'grants': [grantees] if grantees is string else grantees,

@@ -8,9 +8,9 @@
     {% for name, column in model['columns'].items() %}
         {% do comments.update({name: column['description']}) %}
     {% endfor %}
-    {% set view = {'place': [this.schema, this.identifier], 'is_public': model['name'][:4] == 'ops_',
+    {% set view = {'place': warehouse_ops.place(model), 'is_public': model['name'][:4] == 'ops_',
         'sql': sql, 'comment': model['description'], 'columns': comments} %}
-    {% set outcome = warehouse_ops.perform('build_view', view) %}
+    {% set outcome = warehouse_ops.build_step('build_view', view) or 'SKIPPED' %}
     {% call noop_statement('main', message=outcome, code=outcome) %}{{ sql }}{% endcall %}
 
     {% do run_hooks(post_hooks, inside_transaction=true) %}

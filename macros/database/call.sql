@@ -67,6 +67,15 @@
 {% endmacro %}
 
 
+{# As perform, for a step in building a model. In a schema that holds another target's history it does nothing and
+   returns none, so that a developer's journals, elementary and readers never replace production's. #}
+{% macro build_step(function, payload) %}
+    {% set claim = warehouse_ops.attempt('claim_history', warehouse_ops.this_invocation())
+        if warehouse_ops.settings()['recorder'] != 'none' else {} %}
+    {% do return(none if claim.get('state') == 'OPS02' else warehouse_ops.perform(function, payload)) %}
+{% endmacro %}
+
+
 {# One line, also under --quiet. Not exceptions.warn, which --warn-error turns into a failure. #}
 {% macro say(text) %}
     {% set line = 'warehouse_ops: ' ~ text.splitlines() | join(' ') %}

@@ -3,27 +3,39 @@
    Returns as attempt does. #}
 {% macro sync_catalog(manifest, project, imported_at=none) %}
     {% set resources = [] %}
-    {% for kind in ['nodes', 'sources', 'exposures', 'unit_tests'] %}
+    {% for kind in ['nodes', 'sources', 'exposures', 'unit_tests', 'functions', 'semantic_models', 'metrics', 'saved_queries'] %}
         {% for id, node in (manifest[kind] or {}).items() if node['resource_type'] not in ('operation', 'analysis') %}
             {% set config = node['config'] or {} %}
             {% set test = node['test_metadata'] or {} %}
             {% set owner = (config['meta'] or {})['owner'] or (node['meta'] or {})['owner']
                 or kind != 'nodes' and ((node['source_meta'] or {})['owner'] or node['owner']) %}
-            {% set owner = owner['name'] or owner['email'] if owner is mapping else owner %}
+            {% set owners = [] %}
+            {% for one in ([] if not owner else owner if owner is sequence and owner is not string and owner is not mapping else [owner]) %}
+                {% set name = one['name'] or one['email'] if one is mapping else one %}
+                {% do owners.extend(name if name and name is sequence and name is not string else [name]) %}
+            {% endfor %}
+            {% set parents = (node['depends_on'] or {})['nodes'] or [] %}
+            {% set place = warehouse_ops.place(node) if node['relation_name'] else [node['schema'], node['alias'] or node['identifier']] %}
+            {# A test of a source has no attached node, and can name other sources too. #}
+            {% set tested = [node['attached_node']] %}
+            {% for parent in parents if test and not node['attached_node']
+                and "source('" ~ parent.split('.')[2:] | join("', '") ~ "')" in (test['kwargs'] or {})['model'] | string %}
+                {% do tested.append(parent) %}
+            {% endfor %}
             {% set freshness = node['freshness'] or {} if kind == 'sources' else {} %}
             {% do resources.append({
                 'node_id': id,
                 'path': node['original_file_path'] or none,
                 'database_name': node['database'] or none,
-                'schema_name': node['schema'] or none,
-                'table_name': node['alias'] or node['identifier'] or none,
+                'schema_name': place[0] or none,
+                'table_name': place[1] or none,
                 'materialization': config['materialized'] or none,
                 'description': node['description'] or none,
-                'owner': (owner | join(', ') if owner is sequence and owner is not string else owner | string) if owner else none,
+                'owner': owners | select | join(', ') or none if owners else none,
                 'group_name': config['group'] or none,
                 'tags': node['tags'] or config['tags'] or [],
-                'parent_ids': (node['depends_on'] or {})['nodes'] or [],
-                'attached_node': node['attached_node'] or none,
+                'parent_ids': parents,
+                'attached_node': tested[-1] or none,
                 'test_type': test['name'] or none,
                 'column_name': node['column_name'] or (test['kwargs'] or {})['column_name'] | string or none,
                 'severity': config['severity'] or none,
@@ -88,7 +100,6 @@ begin
             coalesce(owner, catalog -> 'group_owners' ->> group_name) as own_owner,
             case when split_part(node_id, '.', 1) in ('test', 'unit_test') then coalesce(
                 attached_node,
-                -- A generic test of a source has no attached node, and lists its source first.
                 case when cardinality(parent_ids) = 1 or test_type is not null then parent_ids[1] end)
             end as tested_node_id
         from jsonb_to_recordset(catalog -> 'resources') as given (

@@ -19,11 +19,11 @@
     {% if flags.WHICH not in ['run', 'build'] %}
         {% do return(warehouse_ops.attempt('elementary_names', {}, may_install=false).get('value') or {}) %}
     {% endif %}
-    {% do return(warehouse_ops.perform('link_elementary', {
+    {% do return(warehouse_ops.build_step('link_elementary', {
         'tables': warehouse_ops.relations(settings)['elementary'],
         'is_required': settings['recorder'] == 'elementary',
         'is_foreign': settings['elementary_schema'] is not none,
-    })) %}
+    }) or {}) %}
 {% endmacro %}
 
 

@@ -14,6 +14,8 @@ declare
 begin
     if status = 'partial success' then
         return '{batches_failed, Some batches of the model failed.}';
+    elsif status = 'skipped' then
+        return '{ephemeral_failed, dbt could not compile an ephemeral model above the node.}';
     elsif resource_type = 'source' and status in ('warn', 'error') then
         return '{source_stale, The source is older than its freshness threshold.}';
     elsif status = 'warn' then

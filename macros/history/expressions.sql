@@ -29,17 +29,23 @@
     {%- elif name == 'issue_id' -%}
         {#- From the node and the invocation that opened the issue. The prefix keeps YAML from reading a number. -#}
         'issue-' || left(md5(concat_ws(' ', {{ column }})), 16)
+    {%- elif name == 'is_ok' -%}
+        status::text in ('success', 'pass', 'no-op', 'reused')
+    {%- elif name == 'did_not_compile' -%}
+        {#- An ephemeral model has no result. When it breaks, dbt skips what is built on it, with this message. -#}
+        starts_with(message::text, 'Compilation Error')
     {%- elif name == 'outcome' -%}
+        {#- `column` says whether a skip is a failure. -#}
         case
-            when status::text in ('success', 'pass', 'no-op', 'reused') then 'ok'
+            when {{ warehouse_ops.expression('is_ok') }} then 'ok'
             when status::text in ('error', 'fail', 'runtime error', 'partial success') then 'failed'
             when status::text = 'warn' then 'warn'
-            when status::text = 'skipped' then 'skipped'
+            when status::text = 'skipped' then case when {{ column }} then 'failed' else 'skipped' end
             else 'unknown'
         end
     {%- elif name == 'node_key' -%}
         {#- hashtextextended(node_id, 1) for a node's passes, and (node_id, 0) for its other results. -#}
-        hashtextextended({{ column }}, (({{ warehouse_ops.expression('outcome') }}) = 'ok')::int)
+        hashtextextended({{ column }}, ({{ warehouse_ops.expression('is_ok') }} is true)::int)
     {%- elif name == 'invocation_id' -%}
         {#- dbt's IDs are 36 characters. A B-tree would refuse one of a few thousand. -#}
         left(invocation_id, 512)

@@ -11,6 +11,7 @@
         sql('elementary_time', 'run_completed_at'),
     ) if for_elementary else ('started_at', 'started_at', 'completed_at') %}
     {% set is_freshness = "coalesce(command::text = 'freshness', false)" if for_elementary else 'is_freshness' %}
+    {% set outcome = sql('outcome', sql('did_not_compile') if for_elementary else 'error_kind is not null') %}
     {# Rows arrive in time order, so free space in the pages of these would stay empty. #}
     {% set packed = ' with (fillfactor = 100)' %}
     {% set by_node_and_time = '((%s), (%s))' % (sql('node_key', node), executed) ~ packed %}
@@ -19,7 +20,7 @@
         (results, 'results_by_invocation', '((%s))' % invocation),
         (results, 'results_by_time', '((%s))' % executed ~ packed),
         (results, 'results_by_node_and_time', by_node_and_time),
-        (results, 'failures_by_time', "((%s)) where (%s) in ('failed', 'warn')" % (executed, sql('outcome'))),
+        (results, 'failures_by_time', "((%s)) where (%s) in ('failed', 'warn')" % (executed, outcome)),
         (invocations, 'invocations_by_time', '((%s))' % started ~ packed),
         (invocations, 'invocations_by_run', '((%s), (%s))' % (sql('run_id', invocation), started) ~ packed),
         (invocations, 'invocations_by_run_end', '(hashtextextended(%s, 0), (%s))' % (sql('run_id', invocation), completed) ~ packed),

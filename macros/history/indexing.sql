@@ -6,7 +6,7 @@
     {% set indexes = warehouse_ops.history_indexes(for_elementary=true) %}
     {# A concurrent build cannot run in a function, so each step hands back one statement to run here. #}
     {% for _ in range(3 * indexes | length) %}
-        {% set step = warehouse_ops.perform('next_index_step', indexes) %}
+        {% set step = warehouse_ops.build_step('next_index_step', indexes) or {} %}
         {% if step['note'] %}
             {% do warehouse_ops.say(step['note']) %}
             {% do log(step['for_owner'] or '') %}

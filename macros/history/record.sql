@@ -29,7 +29,7 @@
     {% set rows = [] %}
     {% for result in results %}
         {% set timing = result.timing[-1] if result.timing and result.timing[-1].name == 'execute' %}
-        {% set message = result.message if result.status in ('error', 'runtime error') %}
+        {% set message = result.message if result.status in ('error', 'runtime error', 'skipped') %}
         {% do rows.append({
             'node_id': result.node.unique_id,
             'status': result.status,
@@ -42,6 +42,14 @@
             'message': (message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
                 ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none,
         }) %}
+    {% endfor %}
+
+    {# When a failed on-run-start hook makes dbt skip every node, it passes on no result, not even the hook's. #}
+    {% for id in selected_resources if not results and id in graph['nodes'] and graph['nodes'][id]['config']['materialized'] != 'ephemeral' %}
+        {% if loop.first %}
+            {% do rows.append({'node_id': 'operation.' ~ project_name ~ '.on-run-start', 'status': 'error'}) %}
+        {% endif %}
+        {% do rows.append({'node_id': id, 'status': 'skipped'}) %}
     {% endfor %}
     {% do return(rows) %}
 {% endmacro %}
@@ -107,7 +115,7 @@ begin
             execution_seconds, rows_affected, failures, max_loaded_at, given.is_full_refresh is true, in_elementary,
             error[1], error[2]
         from (
-            select *, case when ({{ warehouse_ops.expression('outcome') }}) in ('failed', 'warn')
+            select *, case when ({{ warehouse_ops.expression('outcome', warehouse_ops.expression('did_not_compile')) }}) in ('failed', 'warn')
                 then ops__error(split_part(node_id, '.', 1), status, message) end as error
             from jsonb_to_recordset(given.results) as result (
                 node_id text, status text, started_at timestamptz, completed_at timestamptz, execution_seconds float8,

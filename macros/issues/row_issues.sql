@@ -12,7 +12,7 @@
             {% set reply = {'error': 'it does not store its failures'} %}
         {% else %}
             {% set reply = warehouse_ops.attempt('capture_rows', dict(invocation, test_id=node.unique_id,
-                place=[node.schema, node.alias], key=key, row_limit=node.config.limit)) %}
+                place=warehouse_ops.place(node), key=key, row_limit=node.config.limit)) %}
         {% endif %}
         {% if 'error' in reply %}
             {% do findings.append(['rows_not_captured', 'test ' ~ node.name ~ ': ' ~ reply['error'],

@@ -26,8 +26,7 @@
             {% do warehouse_ops.checked('a column in ops_reloads', column, 'name') %}
         {% endfor %}
         {% do journals.append({
-            'place': [source['schema'] | lower if source['quoting']['schema'] is false else source['schema'],
-                source['identifier'] | lower if source['quoting']['identifier'] is false else source['identifier']],
+            'place': warehouse_ops.place(source),
             'platform': (reload['platform'] or reload['source']) | string,
             'columns': columns,
             'late_after_hours': late_after_hours if 'late_after_hours' not in reload
@@ -46,7 +45,7 @@
         {% do source(reload['source'], reload['table']) %}
     {% endfor %}
     {% if execute and flags.WHICH in ['run', 'build'] %}
-        {% do warehouse_ops.perform('register_journals',
+        {% do warehouse_ops.build_step('register_journals',
             {'project_name': project_name, 'journals': warehouse_ops.settings()['reloads']}) %}
     {% endif %}
 {% endmacro %}

@@ -78,6 +78,7 @@ begin
                 -- A time in the future would keep an account from ever being late.
                 is_committed and status = 'loaded' and isfinite(loaded_at) and loaded_at < now() + interval '1 day' as is_loaded,
                 is_committed and status = 'failed' as is_failed,
+                is_committed and status = 'failed' and loaded_at is null as is_untimed,
                 first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31' as has_window
             from entries
         )
@@ -87,13 +88,11 @@ begin
             count(*) filter (where is_loaded) as loads,
             count(*) filter (where is_failed) as failed_loads,
             range_agg(daterange(first_day, last_day, '[]')) filter (where is_loaded and has_window) as days,
-            -- A failed row has no time, so the order of writing says whether it came last.
-            coalesce(
-                max(loaded_at) filter (where is_failed) > max(loaded_at) filter (where is_loaded),
-                (max(written) filter (where is_failed), max(place) filter (where is_failed))
-                    > (max(written) filter (where is_loaded), max(place) filter (where is_loaded)),
-                bool_or(is_failed) and bool_or(is_loaded) is not true,
-                false) as last_load_failed
+            -- For a failed row with no time, the order of writing says whether it came last.
+            (max(loaded_at) filter (where is_failed) > max(loaded_at) filter (where is_loaded)
+                or (max(written) filter (where is_untimed), max(place) filter (where is_untimed))
+                    > (max(written) filter (where is_loaded), max(place) filter (where is_loaded))
+                or bool_or(is_failed) and bool_or(is_loaded) is not true) is true as last_load_failed
         from judged
         group by account_id
     $query$,

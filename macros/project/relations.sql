@@ -1,15 +1,26 @@
+{# A node's [schema, name] in the database. PostgreSQL folds what the project's `quoting` leaves unquoted. #}
+{% macro place(node) %}
+    {% set names = [] %}
+    {% for name in [node['schema'], node['alias'] or node['identifier']] %}
+        {% do names.append(name | lower if node['relation_name'] and '"' ~ name ~ '"' not in node['relation_name'] else name) %}
+    {% endfor %}
+    {% do return(names) %}
+{% endmacro %}
+
+
 {# The schema of the package's tables and functions, which is that of its staging models.
    None while dbt parses, and when the models are disabled. #}
 {% macro ops_schema() %}
     {% set node = execute and graph['nodes'].get('model.warehouse_ops.stg_ops__results') %}
-    {% do return(node['schema'] if node else none) %}
+    {% do return(warehouse_ops.place(node)[0] if node else none) %}
 {% endmacro %}
 
 
 {# The qualified name of one of the package's tables or functions, or of a model for use outside models. #}
 {% macro qualified(name) %}
     {% set node = execute and graph['nodes'].get('model.warehouse_ops.' ~ name) %}
-    {% do return(adapter.quote(node['schema']) ~ '.' ~ adapter.quote(node['alias']) if node
+    {% set place = warehouse_ops.place(node) if node %}
+    {% do return(adapter.quote(place[0]) ~ '.' ~ adapter.quote(place[1]) if node
         else adapter.quote(warehouse_ops.ops_schema() or 'ops') ~ '.' ~ name) %}
 {% endmacro %}
 
@@ -19,7 +30,7 @@
     {% set found = {'public': [], 'private': [], 'elementary': {}} %}
     {% for node in graph['nodes'].values() if node['package_name'] in ('warehouse_ops', 'elementary')
         and node['resource_type'] == 'model' and node['config']['materialized'] != 'ephemeral' %}
-        {% set place = [node['schema'], node['alias']] %}
+        {% set place = warehouse_ops.place(node) %}
         {% if node['package_name'] == 'elementary' %}
             {% do found['elementary'].update({node['name']: place}) %}
         {% else %}

@@ -34,7 +34,9 @@ models:
         description: Data and unit tests on it.
 
   - name: ops_lineage
-    description: One row per edge of the project's graph.
+    description: >-
+      One row per edge of the project's graph. Functions, semantic models, metrics and saved queries are here, though
+      not in `ops_resources`.
     columns:
       - name: parent_id
         description: The node that is depended on.

@@ -28,7 +28,7 @@ models:
 
   - name: int_ops__latest_run
     description: >-
-      Private. One row, or none: the run that started last, of those with a model, seed, snapshot or test.
+      Private. One row, or none: the run that started last, of those with a model, seed, snapshot, function or test.
 
   - name: int_ops__nodes
     description: Private. One row per node in the history, with its latest results.

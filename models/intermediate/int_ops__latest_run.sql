@@ -1,4 +1,4 @@
--- One row, or none: the run that started last, of those with a model, seed, snapshot or test.
+-- One row, or none: the run that started last, of those with a model, seed, snapshot, function or test.
 
 with recorded as materialized (
     select

@@ -6,7 +6,8 @@ select
         max(array_position(array['ok', 'skipped', 'unknown', 'warn', 'failed'], outcome))
     ] as outcome,
     count(*) as nodes,
-    count(*) filter (where outcome = 'failed' and resource_type in ('model', 'seed', 'snapshot')) as failed_models,
+    count(*) filter (where outcome = 'failed' and resource_type in ('model', 'seed', 'snapshot', 'function'))
+        as failed_models,
     count(*) filter (where outcome = 'failed' and resource_type in ('test', 'unit_test')) as failed_tests,
     count(*) filter (where outcome = 'warn' and resource_type in ('test', 'unit_test')) as warned_tests,
     count(*) filter (where outcome = 'skipped') as skipped_nodes,

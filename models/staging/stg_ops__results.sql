@@ -18,7 +18,8 @@ select
     can_be_orphan,
     coalesce(node_name, {{ warehouse_ops.expression('node_name') }}) as node_name,
     {{ warehouse_ops.expression('is_project_node') }} as is_project_node,
-    coalesce(resource_type in ('model', 'seed', 'snapshot', 'test', 'unit_test'), false) as is_build_or_test,
+    coalesce(resource_type in ('model', 'seed', 'snapshot', 'function', 'test', 'unit_test'), false)
+        as is_build_or_test,
     -- dbt reports -1 rows for a view, and 1 for a test.
     case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot') then rows_affected end
         as rows_affected,
@@ -31,7 +32,7 @@ from (
     select
         *,
         split_part(node_id, '.', 1) as resource_type,
-        {{ warehouse_ops.expression('outcome') }} as outcome
+        {{ warehouse_ops.expression('outcome', 'has_error') }} as outcome
     from (
         select
             invocation_id,
@@ -46,6 +47,7 @@ from (
             is_full_refresh,
             error_kind,
             message,
+            error_kind is not null as has_error,
             is_duplicate,
             false as can_be_orphan,
             ctid as row_id
@@ -69,6 +71,7 @@ from (
                     as error_kind,
                 ({{ warehouse_ops.qualified('ops__error') }}(split_part(unique_id, '.', 1), status, message))[2]
                     as message,
+                {{ warehouse_ops.expression('did_not_compile') }} as has_error,
                 false as is_duplicate,
                 -- elementary writes the invocation last, in a transaction of its own.
                 true as can_be_orphan,
@@ -91,6 +94,7 @@ from (
                 null::boolean,
                 null::text,
                 null::text,
+                false,
                 false,
                 false,
                 null::tid

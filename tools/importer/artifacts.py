@@ -20,6 +20,7 @@ UTC = timezone.utc  # noqa: UP017  # datetime.UTC needs Python 3.11.
 SCHEMA = re.compile(r"/dbt/([\w-]+)/v(\d{1,9})\.json$")
 VERSIONS = {"run-results": range(4, 7), "sources": range(3, 4), "manifest": range(7, 13)}
 BUILDS = ("build", "run", "test", "seed", "snapshot", "retry")
+WITH_ERROR = ("error", "runtime error", "skipped")
 # dbt copies these from DBT_ENV_CUSTOM_ENV_*, and a hosted dbt adds its own. The hook reads the same names.
 JOB_VARIABLES = {
     "job_id": ("JOB_ID", "DBT_JOB_ID", "DBT_CLOUD_JOB_ID"),
@@ -163,7 +164,7 @@ def _row(result: Json) -> Json:
         row["failures"] = int(failures)
     if "max_loaded_at" in result:
         row["max_loaded_at"] = _time(result, "max_loaded_at")
-    if status in ("error", "runtime error") and (message := result.get("message") or result.get("error")):
+    if status in WITH_ERROR and (message := result.get("message") or result.get("error")):
         row["message"] = _head(str(message))
     return row
 
