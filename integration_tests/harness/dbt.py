@@ -12,11 +12,9 @@ from typing import Self
 DBT_EXECUTABLE = Path(sys.executable).with_name("dbt")
 QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_USE_COLORS": "false"}
 
-# Importing dbt is most of a short command, so each one is forked from a process that has done it.
+# Imports and macro parsing are most of a command, so each one is forked from a process that has done them.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["dbt.cli.main", "dbt.task.build", "dbt.task.freshness", "dbt.adapters.postgres", __name__]
-)
+_FORKS.set_forkserver_preload(["integration_tests.harness.preload"])
 
 
 @dataclass(frozen=True)
