@@ -133,10 +133,9 @@ cards:
     title: Active issues by owner
     description: Models, tests and sources that still fail or warn, each owner's oldest first.
     display: table
-    columns: {owner: text, node_name: text, outcome: text, opened_at: time, workflow_status: text,
-              assignee: text}
+    columns: {owner: text, node_name: text, outcome: text, opened_at: time, assignee: text}
     sql: >-
-      select coalesce(owner, 'no owner') as owner, node_name, outcome, opened_at, workflow_status, assignee
+      select coalesce(owner, 'no owner') as owner, node_name, outcome, opened_at, assignee
       from ops.ops_issues
       where state = 'active'
       order by 1, opened_at, issue_id
