@@ -11,7 +11,8 @@ from dbt.include import global_project
 from dbt_common.clients import jinja
 from dbt_common.tests import enable_test_caching
 
-from integration_tests.harness.paths import CACHE, REPOSITORY
+from integration_tests.harness.packages import PACKAGES
+from integration_tests.harness.paths import REPOSITORY
 
 
 def macros(*packages: Path) -> list[str]:
@@ -31,7 +32,7 @@ for contract in (Project, *RESOURCE_TYPES.values()):
 
 # dbt's own caches of compiled macros and of syntax trees, both by a macro's text.
 ALWAYS = macros(REPOSITORY, Path(global_project.PACKAGE_PATH))
-CACHED = macros(CACHE / "dbt_packages/elementary", CACHE / "dbt_packages/dbt_utils")
+CACHED = macros(PACKAGES / "elementary", PACKAGES / "dbt_utils")
 jinja.template_cache.file_cache.update({macro: jinja.get_template(macro, {}) for macro in ALWAYS})
 enable_test_caching()
 for macro in ALWAYS + CACHED:

@@ -207,8 +207,8 @@ def test_before_any_build_it_skips_what_elementary_holds(shop, new_project):
     output = run_importer(shop, fresh.path / "old", *elsewhere, "--vars", settings).expect(0).output
 
     assert "Imported: 75 (results: 75)\nAlready there: 76 (results: 76)\n" in output
-    nodes = [result for result in copy["results"] if not result["unique_id"].startswith("operation.")]
-    assert fresh.query("select count(*) from ops__results group by invocation_id") == [(len(nodes),)] * 75
+    nodes = 18 if "dbt_utils" in shop.packages else 16
+    assert fresh.query("select count(*) from ops__results group by invocation_id") == [(nodes,)] * 75
 
 
 def test_a_database_that_refuses_everything_stops_the_import(shop):
