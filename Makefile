@@ -52,5 +52,5 @@ $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11+: set PYTHON=")'
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	@$(BIN)/python -m pip install --quiet --group dev --group dbt-$(DBT)
+	@$(BIN)/python -m pip install --quiet --editable . --group dev --group dbt-$(DBT)
 	@touch $@

@@ -1,0 +1,3 @@
+from warehouse_ops.cli import main
+
+main(prog_name="warehouse-ops")

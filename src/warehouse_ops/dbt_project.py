@@ -1,0 +1,62 @@
+"""The dbt project around the command. dbt runs in a process of its own, which takes its memory with it."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+from warehouse_ops.terminal import Failure
+
+DBT_OPTIONS = ("project_dir", "profiles_dir", "profile", "target", "vars")
+BY_URL = "Or set WAREHOUSE_OPS_DB_URL, which needs no dbt."
+
+
+class DbtProject:
+    def __init__(self, options: Mapping[str, str | None]) -> None:
+        self._options = [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value]
+
+    @property
+    def name(self) -> str:
+        return str(self._fact("name"))
+
+    @property
+    def packages(self) -> frozenset[str]:
+        return frozenset(self._fact("packages"))
+
+    def connection(self) -> dict[str, Any]:
+        """The target, in libpq's words."""
+        return dict(self._fact("connection"))
+
+    def role(self) -> str | None:
+        """What dbt passes to SET ROLE."""
+        return self._fact("role") or None
+
+    def schema(self) -> str:
+        return str(self._fact("schema"))
+
+    def create_store(self) -> None:
+        """Or upgrade it."""
+        if error := self._ask("sync").get("error"):
+            raise Failure(f"`dbt run-operation warehouse_ops.sync` failed: {error}")
+
+    def _fact(self, name: str) -> Any:
+        if name not in self._facts:
+            raise Failure(f"dbt could not load the project: {self._facts['error'].rstrip('.')}. {BY_URL}")
+        return self._facts[name]
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return self._ask("describe")
+
+    def _ask(self, question: str) -> dict[str, Any]:
+        if not find_spec("dbt"):
+            raise Failure("Set WAREHOUSE_OPS_DB_URL, or install this command beside dbt to use its profile.")
+        command = [sys.executable, "-P", "-m", "warehouse_ops.inside_dbt", question, *self._options]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            return {"error": cause or f"it exited with {done.returncode}"}
+        return dict(json.loads(done.stdout.splitlines()[-1]))
