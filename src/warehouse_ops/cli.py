@@ -35,8 +35,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # Click quotes a misplaced argument, which can be a URL.
-            error.message = without_credentials(error.message)
-            raise
+            raise click.UsageError(without_credentials(error.format_message()), error.ctx) from None
         except KeyboardInterrupt:  # Click would exit with 1, which says that the pipeline is broken.
             raise Failure("Interrupted.") from None
 

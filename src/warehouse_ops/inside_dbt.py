@@ -1,5 +1,7 @@
 """The only module that imports dbt. It runs as a script, and prints its answer as one line of JSON."""
 
+# mypy: disable-error-code="no-untyped-call, untyped-decorator"
+
 import json
 import sys
 from typing import Any
@@ -63,7 +65,7 @@ def find_schema(context: click.Context) -> None:
 def main(question: str, *options: str) -> None:
     if question == "describe":
         cli.commands["parse"].callback = describe
-        outcome = dbtRunner().invoke(["parse", "--no-partial-parse", *SILENT, *options])
+        outcome: Any = dbtRunner().invoke(["parse", "--no-partial-parse", *SILENT, *options])
         error = outcome.exception
     else:
         outcome = dbtRunner().invoke(["run-operation", f"{PACKAGE}.sync", *SILENT, *options])

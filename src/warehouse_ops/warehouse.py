@@ -126,9 +126,10 @@ class Warehouse:
         return connection.execute(self.sql(text), parameters).fetchall()
 
     def call(self, connection: Connection, function: str, payload: Any) -> Any:
-        """Call one of the package's functions, as in `call(connection, "annotate", {...})`."""
+        """Call one of the package's functions, as in `call(connection, "annotate", {...})`. Text is JSON."""
+        text = payload if isinstance(payload, str) else json.dumps(payload)
         name, parse = (self._function(f).replace("%", "%%") for f in (function, "json"))
-        rows = connection.execute(f"select {name}({parse}(%s)) as answer", [json.dumps(payload)]).fetchall()
+        rows = connection.execute(f"select {name}({parse}(%s)) as answer", [text]).fetchall()
         return rows[0]["answer"]
 
     def _function(self, name: str) -> str:
