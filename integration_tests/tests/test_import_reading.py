@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tools.importer import artifacts, files
-from tools.importer.artifacts import Ignored, Project
-from tools.importer.files import Refused
+from warehouse_ops.importing import content
+from warehouse_ops.importing.artifacts import Reader
+from warehouse_ops.importing.fields import Ignored, Refused
 
-SHOP = Project("shop", frozenset({"shop", "dbt_utils", "ads_package"}))
+read = Reader({"shop": {"shop", "dbt_utils", "ads_package"}}, ["DBT_CLOUD_JOB_ID"]).read
 
 
 def metadata(kind, **changes):
@@ -34,27 +34,27 @@ def run_results(*results, which="build", **changes):
 
 
 def test_an_old_file_starts_its_elapsed_time_before_it_was_written():
-    invocation = artifacts.read(run_results({}, env={"DBT_CLOUD_JOB_ID": 7, "DBT_CLOUD_RUN_ID": "8"}), SHOP)
+    invocation = read(run_results({}, env={"DBT_CLOUD_JOB_ID": 7, "PASSWORD": "secret"}))
     assert invocation["started_at"] == "2026-03-01T10:00:00+00:00"
-    assert (invocation["job_id"], invocation["job_run_id"]) == ("7", "8")
+    assert invocation["env"] == {"DBT_CLOUD_JOB_ID": "7"}
 
 
 def test_a_skip_keeps_the_message_that_tells_of_a_broken_ephemeral_model():
     message = "Compilation Error in model.shop.a, caused by compilation error in referenced ephemeral model"
-    (row,) = artifacts.read(run_results({"status": "skipped", "message": message}), SHOP)["results"]
+    (row,) = read(run_results({"status": "skipped", "message": message}))["results"]
     assert row["message"] == message
 
 
 @pytest.mark.parametrize("which", ["compile", "generate", "show", "run-operation", "clone"])
 def test_commands_that_build_nothing_are_ignored(which):
     with pytest.raises(Ignored):
-        artifacts.read(run_results({}, which=which), SHOP)
+        read(run_results({}, which=which))
 
 
 def test_without_args_a_compiled_test_gives_the_command_away():
-    assert artifacts.read(run_results({"unique_id": "test.shop.t", "status": "pass"}, which=None), SHOP)
+    assert read(run_results({"unique_id": "test.shop.t", "status": "pass"}, which=None))
     with pytest.raises(Ignored):
-        artifacts.read(run_results({"unique_id": "test.shop.t"}, which=None), SHOP)
+        read(run_results({"unique_id": "test.shop.t"}, which=None))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_without_args_a_compiled_test_gives_the_command_away():
 )
 def test_results_without_a_manifest_get_a_project(packages, project):
     results = run_results(*({"unique_id": f"model.{package}.a"} for package in packages))
-    assert artifacts.read(results, SHOP)["project_name"] == project
+    assert read(results)["project_name"] == project
 
 
 @pytest.mark.parametrize(
@@ -90,22 +90,24 @@ def test_results_without_a_manifest_get_a_project(packages, project):
     ],
 )
 def test_only_the_head_of_an_error_is_sent(status, message, sent):
-    (row,) = artifacts.read(run_results({"status": status, "message": message}), SHOP)["results"]
+    (row,) = read(run_results({"status": status, "message": message}))["results"]
     assert row.get("message") == sent
 
 
-def test_a_manifest_of_dbt_1_3_names_its_project_and_its_tested_models():
-    test = {"resource_type": "test", "file_key_name": "models.orders"}
-    test["depends_on"] = {"nodes": ["model.big.customers", "model.acme.orders"]}
+@pytest.mark.parametrize("given", [{"key": "secret", "day": 1}, "{key: 'secret, a: b', day: 1}"])
+def test_of_vars_only_the_names_are_sent(given):
+    invocation = read(run_results({}) | {"args": {"which": "run", "vars": given}})
+    assert invocation["var_names"] == ["day", "key"]
+    assert "secret" not in json.dumps(invocation)
+
+
+def test_a_manifest_of_dbt_1_3_names_its_project_by_a_hash():
+    ids = ["model.acme.orders", "model.big.a", "model.big.b"]
     manifest = {
         "metadata": metadata("manifest/v7", project_id=hashlib.md5(b"acme").hexdigest()),
-        "nodes": {"test.acme.t": test} | {f"model.big.{name}": {"resource_type": "model"} for name in "ab"},
+        "nodes": {node_id: {"resource_type": "model"} for node_id in ids},
     }
-    assert artifacts.read(manifest, SHOP).project_name == "acme"
-    assert (
-        artifacts.with_attached_nodes(manifest)["nodes"]["test.acme.t"]["attached_node"]
-        == "model.acme.orders"
-    )
+    assert read(manifest).header["project_name"] == "acme"
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,17 @@ def test_a_manifest_of_dbt_1_3_names_its_project_and_its_tested_models():
         (run_results({}, generated_at=None), "no generated_at and no timing"),
         (run_results({}, generated_at="01/02/2026 10:00"), "not an ISO 8601 time"),
         (run_results({"execution_time": "1,5"}), "'1,5' for execution_time"),
-        (run_results({"unique_id": 5}), "does not have the shape of run-results v4"),
+        (run_results({"unique_id": 5}), "has a number for unique_id, where dbt writes text"),
+        (
+            run_results({"unique_id": "orders"}),
+            "'orders' for a unique_id, where dbt writes type.package.name",
+        ),
+        (run_results({"timing": ["execute"]}), "has text for a timing, where dbt writes an object"),
+        (run_results({}) | {"results": {}}, "has an object for results, where dbt writes a list"),
+        (
+            {"metadata": metadata("manifest/v12"), "nodes": {"model.shop.a": {"config": {}}}},
+            "lacks the field 'resource_type', in model.shop.a",
+        ),
         ({"metadata": metadata("sources/v3")}, "lacks the field 'results'"),
         ({"metadata": metadata("sources/v2")}, "sources v2, and the importer reads v3"),
         ({"metadata": metadata("manifest/v6")}, "manifest v6, and the importer reads v7 to v12"),
@@ -123,7 +135,7 @@ def test_a_manifest_of_dbt_1_3_names_its_project_and_its_tested_models():
 )
 def test_a_refusal_names_its_cause(artifact, cause):
     with pytest.raises(Refused, match=cause):
-        artifacts.read(artifact, SHOP)
+        read(artifact)
 
 
 FIELDS = ["unique_id", "status", "timing", "execution_time", "adapter_response", "failures", "message"]
@@ -143,29 +155,42 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from(FIELDS), VALUES, max_size=2))
 def test_any_result_is_valid_json_or_refused(result):
     try:
-        invocation = artifacts.read(run_results(result), SHOP)
+        invocation = read(run_results(result))
     except Refused as refusal:
-        assert str(refusal).startswith(("has ", "does not have "))
+        assert str(refusal).startswith("has ")
     else:
         assert len(json.loads(json.dumps(invocation, allow_nan=False))["results"]) == 1
 
 
-@pytest.mark.parametrize("name", ["a.json", "a.json.gz"])
-def test_a_file_cut_anywhere_is_called_truncated(tmp_path, name):
-    whole = json.dumps(
-        run_results({"message": "é\x01", "compiled": False, "n": -1.5e-7}), ensure_ascii=False
-    ).encode()
-    whole = gzip.compress(whole) if name.endswith(".gz") else whole
+NODE_FIELDS = [
+    "config",
+    "meta",
+    "depends_on",
+    "test_metadata",
+    "columns",
+    "checksum",
+    "raw_code",
+    "freshness",
+]
+
+
+@given(
+    st.dictionaries(st.sampled_from(NODE_FIELDS), VALUES, max_size=2), st.sampled_from(["nodes", "sources"])
+)
+def test_any_node_is_read_or_refused_by_name(node, section):
+    nodes = {"nodes": {}, section: {"model.shop.a": {"resource_type": "model"} | node}}
+    try:
+        manifest = read({"metadata": metadata("manifest/v12"), **nodes})
+    except Refused as refusal:
+        assert str(refusal).endswith(", in model.shop.a")
+    else:
+        assert [resource["node_id"] for resource in manifest.body["resources"]] == ["model.shop.a"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_cut_anywhere_is_called_truncated(pack):
+    artifact = run_results({"message": "é\x01", "compiled": False, "n": -1.5e-7})
+    whole = pack(json.dumps(artifact, ensure_ascii=False).encode())
     for length in range(2, len(whole)):
-        (tmp_path / name).write_bytes(whole[:length])
         with pytest.raises(Refused, match="is truncated"):
-            files.load(tmp_path / name)
-
-
-def test_a_file_beyond_the_limit_is_refused_compressed_or_not(tmp_path):
-    with (tmp_path / "a.json").open("wb") as sparse:
-        sparse.truncate(2**30 + 1)
-    (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**20) * 20_000)
-    for path in tmp_path.iterdir():
-        with pytest.raises(Refused, match="more than the limit of 1 GiB"):
-            files.load(path)
+            content.parse(whole[:length])

@@ -1,0 +1,1 @@
+"""Local servers in place of outside services, for the tests and the benchmark."""

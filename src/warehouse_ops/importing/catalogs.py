@@ -1,0 +1,111 @@
+"""Reduces a manifest to what ops__import_catalog takes. Of SQL and settings, only hashes leave here."""
+
+import hashlib
+import json
+import re
+from functools import lru_cache
+
+from warehouse_ops.importing.fields import Json, Refused, expect, optional, required
+
+SECTIONS = (
+    "nodes",
+    "sources",
+    "exposures",
+    "unit_tests",
+    "functions",
+    "semantic_models",
+    "metrics",
+    "saved_queries",
+)
+WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+SETTING = re.compile(r"\b(?:env_)?var\s*\([^)]*\)")
+
+
+def md5(text: str) -> str:
+    return hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest()
+
+
+def reduce(manifest: Json) -> Json:
+    resources = []
+    for section in SECTIONS:
+        for node_id, node in _entries(manifest, section):
+            try:
+                if required(node, "resource_type", str) != "operation":
+                    resources.append(_resource(node_id, node, section))
+            except Refused as reason:
+                raise Refused(f"{reason}, in {node_id:.200}") from None
+    return {
+        "resources": resources,
+        "disabled": sorted(optional(manifest, "disabled", dict)),
+        "groups": {required(g, "name", str): g.get("owner") for _, g in _entries(manifest, "groups")},
+        "macros": {
+            macro_id: {
+                "checksum": md5(optional(macro, "macro_sql", str)),
+                "macros": optional(optional(macro, "depends_on", dict), "macros", list),
+            }
+            for macro_id, macro in _entries(manifest, "macros")
+            if not macro_id.startswith(("macro.dbt.", "macro.dbt_postgres."))
+        },
+    }
+
+
+def add_column_types(body: Json, catalog: Json) -> None:
+    """From the catalog.json of `dbt docs generate`."""
+    tables = dict(_entries(catalog, "nodes") + _entries(catalog, "sources"))
+    for resource in body["resources"]:
+        if table := tables.get(resource["node_id"]):
+            resource["column_types"] = {name: c.get("type") for name, c in _entries(table, "columns")}
+
+
+def _entries(holder: Json, section: str) -> list[tuple[str, Json]]:
+    """Sorted, since dbt's order changes with what it parsed again."""
+    entries = optional(holder, section, dict)
+    return [(key, expect(entries[key], dict, f"{key:.200}")) for key in sorted(entries)]
+
+
+def _resource(node_id: str, node: Json, section: str) -> Json:
+    config, depends_on = optional(node, "config", dict), optional(node, "depends_on", dict)
+    test = optional(node, "test_metadata", dict)
+    arguments = optional(test, "kwargs", dict)
+    freshness = optional(node, "freshness", dict) if section == "sources" else {}
+    meta = optional(node, "meta", dict) | optional(config, "meta", dict)
+    owner = meta.get("owner")
+    if not owner and section != "nodes":
+        owner = optional(node, "source_meta", dict).get("owner") or node.get("owner")
+    resource = {
+        "node_id": node_id,
+        "name": node.get("name"),
+        "path": node.get("original_file_path"),
+        "database": node.get("database"),
+        "schema": node.get("schema"),
+        "identifier": node.get("alias") or node.get("identifier"),
+        "relation_name": node.get("relation_name"),
+        "materialized": config.get("materialized"),
+        "description": node.get("description"),
+        "owner": owner,
+        "group": config.get("group"),
+        "tags": node.get("tags") or config.get("tags") or [],
+        "depends_on": optional(depends_on, "nodes", list),
+        "macros": optional(depends_on, "macros", list),
+        "attached_node": node.get("attached_node"),
+        "file_key_name": node.get("file_key_name"),
+        "test_name": test.get("name"),
+        "test_model": arguments.get("model"),
+        "column_name": node.get("column_name") or arguments.get("column_name"),
+        "severity": config.get("severity"),
+        "freshness": {key: freshness.get(key) for key in ("warn_after", "error_after")}
+        if freshness
+        else None,
+        "url": node.get("url"),
+        "checksum": optional(node, "checksum", dict).get("checksum"),
+        "config_hash": md5(json.dumps(optional(node, "unrendered_config", dict), sort_keys=True)),
+        "columns": {name: column.get("description") for name, column in _entries(node, "columns")},
+        "priority": meta["ops"].get("priority") if isinstance(meta.get("ops"), dict) else None,
+        "word_hashes": _word_hashes(optional(node, "raw_code", str)),
+    }
+    return {key: value for key, value in resource.items() if value is not None}
+
+
+@lru_cache(maxsize=8192)  # Most code is the same from one manifest to the next.
+def _word_hashes(code: str) -> list[str]:
+    return sorted(md5(word)[:8] for word in set(map(str.lower, WORD.findall(SETTING.sub(" ", code)))))

@@ -1,0 +1,1 @@
+"""What `status` reads, and how it prints it."""

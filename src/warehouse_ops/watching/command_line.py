@@ -1,0 +1,74 @@
+"""What dbt's command line and project file say, read without dbt: they may be why it failed."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+COMMANDS = ("build", "run", "test", "seed", "snapshot", "retry", "freshness", "deps", "parse", "compile")
+
+
+class CommandLine:
+    def __init__(self, words: Sequence[str]) -> None:
+        self._words = words
+
+    @property
+    def command(self) -> str | None:
+        return next((word for word in self._words[1:] if word in COMMANDS), None)
+
+    def option(self, name: str) -> str | None:
+        """The last one given, as in dbt."""
+        flags = [f"--{name.replace('_', '-')}", *(["-t"] if name == "target" else [])]
+        value = None
+        for word, following in zip(self._words, [*self._words[1:], None], strict=True):
+            flag, equals, attached = word.partition("=")
+            if flag in flags:
+                value = attached if equals else following
+        return value
+
+    def var(self, name: str) -> str | None:
+        return _yaml_field(self.option("vars") or "", name)
+
+    @property
+    def project_name(self) -> str | None:
+        return self._project_setting("name")
+
+    @property
+    def target_folder(self) -> Path:
+        return self._project_folder / (
+            self._setting("target_path") or self._project_setting("target-path") or "target"
+        )
+
+    @property
+    def _project_folder(self) -> Path:
+        around = (
+            folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / "dbt_project.yml").exists()
+        )
+        return Path(self._setting("project_dir") or next(around, "."))
+
+    def _setting(self, name: str) -> str | None:
+        variable = name.upper()
+        return (
+            self.option(name) or os.environ.get(f"DBT_ENGINE_{variable}") or os.environ.get(f"DBT_{variable}")
+        )
+
+    def _project_setting(self, key: str) -> str | None:
+        """From that line alone, since the rest of the file may not parse."""
+        with suppress(OSError):
+            text = (self._project_folder / "dbt_project.yml").read_text("utf-8-sig", errors="replace")
+            if line := re.search(rf"""^["']?{key}["']?\s*:.*""", text, re.MULTILINE):
+                value = _yaml_field(line[0], key)
+                return None if "{{" in str(value) else value
+        return None
+
+
+def _yaml_field(text: str, key: str) -> str | None:
+    try:
+        mapping: Any = yaml.safe_load(text)
+    except yaml.YAMLError:
+        return None
+    return str(mapping[key]) if isinstance(mapping, dict) and mapping.get(key) else None

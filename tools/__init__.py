@@ -1,1 +1,0 @@
-"""Commands that arrive with `dbt deps`, and run in the user's dbt environment."""
