@@ -1,11 +1,15 @@
-# Runs the tests of tools/metabase_sync.py against Metabase's own image, in place of the stand-in.
+# Runs the tests of `warehouse-ops dashboard metabase` against Metabase's own image, in place of the stand-in.
 name: Metabase
 
 on:
   push:
     branches: [main]
   pull_request:
-    paths: [dashboards/**, tools/metabase_sync.py, integration_tests/tests/*metabase*, .github/workflows/metabase.yml]
+    paths:
+      - src/warehouse_ops/dashboards/**
+      - src/warehouse_ops/commands/dashboard.py
+      - integration_tests/tests/*metabase*
+      - .github/workflows/metabase.yml
   schedule:
     - cron: "17 5 * * 1"
   workflow_dispatch:

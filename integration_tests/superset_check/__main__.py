@@ -1,76 +1,137 @@
-"""Import the bundle into a real Superset, as the reader, and check what a visitor sees in Chromium."""
+"""Import the bundle into a real Superset, and check what a viewer sees in Chromium, 1280 px wide."""
 
 import argparse
-import json
 import secrets
 import shutil
-import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from dashboards.cards import Card, load_cards
-from dashboards.superset import SLUG
-from integration_tests import scenario
+from playwright.sync_api import Browser, sync_playwright
+from psycopg.sql import Literal
+
 from integration_tests.harness import REPOSITORY, Project, postgres
-from integration_tests.superset_check.server import PYTHON, install, superset
+from integration_tests.superset_check.browser import Administrator, Chart, Viewer
+from integration_tests.superset_check.faults import fault, in_bytes
+from integration_tests.superset_check.month import FAILED_LOAD, LOADS, ODD_OWNER, Month
+from integration_tests.superset_check.server import install, superset
+from warehouse_ops.dashboards.cards import Card, load_cards
 
-HERE = Path(__file__).parent
-Charts = dict[str, dict[str, Any]]
+CARDS = {card.key: card for card in load_cards()}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+FILES = {"models/sources.yml": "sources: [{name: ads, tables: [{name: _reloads}]}]"}
+VARS = {"ops_reloads": [{"source": "ads", "table": "_reloads"}]}
+FILTERS = [
+    {"job": "intraday"},
+    {"owner": "marketing"},
+    {"owner": ODD_OWNER},
+    {"model": "customers"},
+    {"job": "nightly", "owner": "finance", "model": "orders"},
+]
+# These need the hook to have run on many days.
+MAY_BE_EMPTY = {"growing_tables", "unused"}
 
 
-def write_bundle(project: Project, schema: str, path: Path) -> None:
-    tool = REPOSITORY / "tools" / "superset_bundle.py"
-    connection = project.database.url(project.reader_role)
-    options = [f"--connection={connection}", f"--schema={schema}", f"--output={path}"]
-    project.execute(sys.executable, tool, *options).expect(0)
+def add_login(project: Project, password: str) -> str:
+    """The connection of a reader that needs its password, and whose sessions are not in UTC."""
+    role = f"{project.reader_role}_bi"
+    project.admin(f"create role {role} login password '{password}' in role {project.reader_role}")
+    project.admin(f"alter role {role} set timezone = 'Asia/Tokyo'")
+    rules = Path(project.admin("show hba_file")[0][0])
+    rules.write_text(f"host all {role} all scram-sha-256\n{rules.read_text()}")
+    project.admin("select pg_reload_conf()")
+    return project.database.url(role)
 
 
-def visit(settings: dict[str, str], screenshot: Path) -> Charts:
-    request = json.dumps(settings | {"screenshot": str(screenshot)})
-    done = subprocess.run(
-        [PYTHON, "-P", HERE / "browser.py"], input=request, stdout=subprocess.PIPE, text=True
+def write_bundle(project: Project, connection: str, schema: str) -> Path:
+    command = ["warehouse_ops", "dashboard", "superset", f"--connection={connection}", f"--schema={schema}"]
+    project.execute(sys.executable, "-m", *command).expect(0)
+    return project.path / "pipeline_health.zip"
+
+
+def narrowed(card: Card, filters: dict[str, str]) -> Card:
+    """The card with the filters inside its query, where Superset puts them around it."""
+    conditions = [card.where or "true"]
+    for name in filters.keys() & card.filters.keys():
+        value = card.found_under[name]
+        conditions.append(
+            f"{Literal(filters[name]).as_string()} = {f'any({value})' if name == 'owner' else value}"
+        )
+    return replace(card, where=" and ".join(conditions))
+
+
+def check(project: Project, viewer: Viewer, status: str, filters: dict[str, str]) -> dict[str, Chart]:
+    charts = viewer.open(filters)
+    expect(charts.keys() == {card.title for card in CARDS.values()}, f"The dashboard has {list(charts)}")
+    faults = [
+        f"{card.title} {problem}"
+        for card in CARDS.values()
+        if (
+            problem := fault(
+                card, project.reader(narrowed(card, filters).sql(project.ops_schema)), charts[card.title]
+            )
+        )
+    ]
+    expect(not faults, "\n".join(faults))
+    title, top = next(iter(charts.items()))
+    expect(
+        title == CARDS["status"].title and top.rows[0][0] == status,
+        f"It does not lead with {status}: {top.text}",
     )
-    if done.returncode:
-        sys.exit("The dashboard did not open.")
-    charts: Charts = json.loads(done.stdout)
+    expect(top.colours[0] != top.colours[-1], "The status has no colour.")
+    print(f"  It says {status}, and all {len(charts)} charts show the reader's rows. Filters: {filters}")
     return charts
 
 
-def fault(card: Card, rows: list[Any], chart: dict[str, Any]) -> str | None:
-    """What is wrong with a chart, given the rows that the reader gets from the card's query."""
-    text = chart["text"].strip()
-    if chart["has_error"]:
-        return f"shows an error: {text}"
-    if not rows or rows == [(None,)]:
-        return None if text.startswith(("No data", "No results")) else f"has no data, but shows {text!r}"
-    match card.display:
-        case "problem":
-            return None if text == str(rows[0][0]) else f"shows {text!r}, not {rows[0][0]}"
-        case "size":
-            return None if text[:1].isdigit() and text.endswith("B") else f"shows {text!r}, not a size"
-        case "line" | "bar":
-            return None if chart["is_drawn"] else f"draws nothing: {text}"
-        case "table":
-            words = [value for row in rows for value in row if isinstance(value, str) and value]
-            missing = [word for word in words if word not in text]
-            return f"lacks {missing}" if missing else None
+def expect_errors(viewer: Viewer, cause: str) -> None:
+    silent = [
+        title for title, chart in viewer.open({}).items() if not chart.has_error or cause not in chart.text
+    ]
+    expect(not silent, f"These do not say {cause!r}: {silent}")
 
 
-def check(project: Project, charts: Charts, *, expect_data: bool) -> None:
-    faults = []
-    for card in load_cards():
-        rows = project.reader(card.sql(project.ops_schema))
-        if card.title not in charts:
-            faults.append(f"{card.title} is not on the dashboard")
-        elif expect_data and not rows:
-            faults.append(f"{card.title} has no data")
-        elif problem := fault(card, rows, charts[card.title]):
-            faults.append(f"{card.title} {problem}")
-    if faults:
-        sys.exit("\n".join(faults))
-    print(f"  All {len(charts)} charts show what the reader's queries return")
+def expect(condition: bool, complaint: str) -> None:
+    if not condition:
+        sys.exit(complaint)
+
+
+def walk_through(project: Project, browser: Browser, url: str, password: str, screenshot: Path) -> None:
+    connection = add_login(project, password)
+    admin = Administrator(browser, url, "admin", password)
+
+    print("Importing a bundle for a schema that does not exist, with a mistyped password")
+    admin.import_bundle(write_bundle(project, connection, "missing"), "mistyped")
+    admin.let_in("viewer", password)
+    viewer = Viewer(browser, url, "viewer", password)
+    expect_errors(viewer, "password")
+    print("Mending the password")
+    admin.mend_password(password)
+    expect_errors(viewer, "does not exist")
+
+    print("Importing the right bundle over it, with no history")
+    admin.import_bundle(write_bundle(project, connection, project.ops_schema), password)
+    project.query(LOADS)
+    project.dbt("run", "--select", "package:warehouse_ops").expect(0)
+    check(project, viewer, "unknown", {})
+
+    with project.connect(project.dbt_role) as writer:
+        month = Month(writer)
+        print("A year of good nights, and then nothing for three days")
+        month.good_nights(380)
+        check(project, viewer, "error", {})
+        print("The nightly job has failed, a small job has passed since, and a load has failed")
+        month.bad_morning()
+    project.query(FAILED_LOAD)
+    for filters in FILTERS:
+        check(project, viewer, "error", filters)
+    charts = check(project, viewer, "error", {})
+    empty = {key for key, card in CARDS.items() if not charts[card.title].data}
+    expect(empty <= MAY_BE_EMPTY, f"These have no data: {empty}")
+    viewer.screenshot(screenshot, down_to=CARDS["active_issues"].title)
+
+    sizes = [in_bytes(row[-1]) for row in viewer.sorted_by(CARDS["largest_tables"].title, "Size")]
+    expect(sizes in (sorted(sizes), sorted(sizes, reverse=True)), f"Sizes do not sort as numbers: {sizes}")
 
 
 def main() -> None:
@@ -83,31 +144,16 @@ def main() -> None:
     install()
 
     print("Starting PostgreSQL and Superset")
-    password = secrets.token_urlsafe()
+    password = secrets.token_hex()
     with (
         tempfile.TemporaryDirectory(prefix="warehouse_ops_superset_") as folder,
         postgres() as server,
-        Project(server) as project,
+        Project(server, FILES, vars=VARS, config={"name": "monitor"}) as project,
         superset(Path(folder), password) as url,
+        sync_playwright() as playwright,
     ):
-        bundle = Path(folder) / "pipeline_health.zip"
-        settings = {"url": url, "password": password, "chromium": chromium, "bundle": str(bundle)}
-        settings["path"] = f"/superset/dashboard/{SLUG}/?standalone=1&show_filters=0"
-
-        print("Importing a bundle for a schema that does not exist")
-        write_bundle(project, "missing", bundle)
-        if not all(chart["has_error"] for chart in visit(settings, Path(folder) / "missing.png").values()):
-            sys.exit("A chart that cannot read its view shows no error.")
-
-        print("Importing the right one over it, with no history")
-        write_bundle(project, project.ops_schema, bundle)
-        project.dbt("run", "--select", "package:warehouse_ops").expect(0)
-        check(project, visit(settings, Path(folder) / "empty.png"), expect_data=False)
-
-        print("Importing it again, with a month of history")
-        scenario.play(project)
-        project.query((HERE / "month.sql").read_text())
-        check(project, visit(settings, args.screenshot), expect_data=True)
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        walk_through(project, browser, url, password, args.screenshot)
     print(f"Wrote {args.screenshot}")
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import requests
+import httpx
 
 from integration_tests.harness.paths import CACHE
 
@@ -58,9 +58,9 @@ def superset(home: Path, password: str) -> Iterator[str]:
         ) as process:
             try:
                 # The socket is already listening, so this waits until Superset is up.
-                requests.get(f"{url}/health", timeout=START_SECONDS).raise_for_status()
+                httpx.get(f"{url}/health", timeout=START_SECONDS).raise_for_status()
                 yield url
-            except requests.RequestException:
+            except httpx.HTTPError:
                 sys.exit(f"Superset did not start:\n{log.read_text()[-3000:]}")
             finally:
                 process.terminate()

@@ -6,6 +6,7 @@ know. Queries go to the real PostgreSQL. The same tests run against Metabase's o
 
 import itertools
 import json
+import re
 import secrets
 import threading
 from contextlib import contextmanager
@@ -31,14 +32,39 @@ ID = {"type": "integer", "minimum": 1}
 MAYBE_ID = {"type": ["integer", "null"]}
 OFFSET = {"type": "integer", "minimum": 0}
 MAP = {"type": "object"}
-QUERY = shape(
-    ["database", "type", "native"], database=ID, type={"const": "native"}, native=shape(["query"], query=TEXT)
+
+
+def exactly(*items):
+    return {"type": "array", "prefixItems": items, "minItems": len(items), "items": False}
+
+
+TAG = shape(
+    ["id", "name", "display-name", "type"],
+    id=TEXT,
+    name=TEXT,
+    type={"enum": ["text", "number", "date", "boolean"]},
+    **{"display-name": TEXT},
 )
+NATIVE = shape(["query"], query=TEXT, **{"template-tags": {"type": "object", "additionalProperties": TAG}})
+QUERY = shape(["database", "type", "native"], database=ID, type={"const": "native"}, native=NATIVE)
+FIELD = exactly({"const": "field"}, TEXT, shape(["base-type"], **{"base-type": TEXT}))
+PARAMETER = shape(
+    ["id", "type"],
+    **dict.fromkeys(["id", "name", "slug", "sectionId"], TEXT),
+    # Those that a text variable accepts.
+    type={"enum": ["string/=", "text", "category"]},
+    isMultiSelect={"type": "boolean"},
+    values_query_type={"enum": ["none", "list", "search"]},
+    values_source_type={"enum": ["card", "static-list"]},
+    values_source_config=shape(["card_id", "value_field"], card_id=ID, value_field=FIELD),
+)
+TARGET = exactly({"const": "variable"}, exactly({"const": "template-tag"}, TEXT))
+MAPPING = shape(["parameter_id", "target"], parameter_id=TEXT, card_id=ID, target=TARGET)
 ITEM = {"name": TEXT, "description": TEXT, "collection_id": ID}
 CARD = ITEM | {
     "type": {"enum": ["question", "model", "metric"]},
     "dataset_query": QUERY,
-    "display": {"enum": ["scalar", "table", "line", "row", "pie"]},
+    "display": {"enum": ["scalar", "table", "line", "bar", "pie"]},
     "visualization_settings": MAP,
 }
 TILE = shape(
@@ -52,7 +78,7 @@ TILE = shape(
     action_id=MAYBE_ID,
     dashboard_tab_id=MAYBE_ID,
     visualization_settings=MAP,
-    parameter_mappings=many(MAP),
+    parameter_mappings=many(MAPPING),
     inline_parameters=many(TEXT),
     series=many(shape(["id"], id=ID)),
 )
@@ -69,10 +95,12 @@ SHAPES = {
     "post_card": shape(["name", "dataset_query", "display", "visualization_settings"], **CARD),
     "put_card": shape(**CARD, archived={"type": "boolean"}),
     "post_dashboard": shape(["name"], **ITEM),
+    "post_dashboard_dashcard_card_query": shape(parameters=many(shape(["id"], id=TEXT, value=many(TEXT)))),
     "put_dashboard": shape(
         **ITEM,
         width={"enum": ["fixed", "full"]},
         dashcards=many(TILE),
+        parameters=many(PARAMETER),
         tabs=many(shape(["id", "name"], id={"type": "integer"}, name=TEXT)),
     ),
 }
@@ -80,6 +108,19 @@ SHAPES = {
 
 class HttpError(Exception):
     pass
+
+
+def with_variables(native, values):
+    """A native query for psycopg: an [[optional clause]] stays only if its {{variable}} has a value."""
+    variable = re.compile(r"{{(\w+)}}")
+    if set(variable.findall(native["query"])) != set(native.get("template-tags", {})):
+        raise HttpError(400, "The query's variables are not its template tags.")
+    query = re.sub(
+        r"\[\[(.*?)]]",
+        lambda clause: clause[1] if set(variable.findall(clause[1])) <= values.keys() else "",
+        native["query"].replace("%", "%%"),
+    )
+    return variable.sub(r"%(\1)s", query)
 
 
 class StandIn:
@@ -99,6 +140,8 @@ class StandIn:
         self.is_admin = self.keys[key] == int(ADMINISTRATORS)
         self.query = parse_qs(url.query)
         parts = url.path.removeprefix("/api/").replace("-", "_").split("/")
+        if parts[-1] == "values":
+            return self.parameter_values(int(parts[1]), parts[3])
         name = "_".join([method.lower(), *(part for part in parts if not part.isdigit())])
         arguments = [int(part) for part in parts if part.isdigit()]
         if not hasattr(self, name):
@@ -142,17 +185,38 @@ class StandIn:
     def get_database(self):
         return {"data": list(self.databases.values())}
 
-    def post_dataset(self, body):
+    def post_dataset(self, body, values=None):
         details = self.databases[body["database"]]["details"]
         try:
             with psycopg.connect(**details) as connection:
-                rows = connection.execute(body["native"]["query"]).fetchall()
+                cursor = connection.execute(with_variables(body["native"], values or {}), values or {})
+                rows, columns = cursor.fetchall(), [{"name": column.name} for column in cursor.description]
         except psycopg.Error as error:
             return {"status": "failed", "error": f"ERROR: {error}"}
-        return {"status": "completed", "data": {"rows": rows}}
+        return {"status": "completed", "data": {"rows": rows, "cols": columns}}
 
     def post_card_query(self, card_id):
         return self.post_dataset(self.cards[card_id]["dataset_query"])
+
+    def post_dashboard_dashcard_card_query(self, dashboard_id, tile_id, card_id, body):
+        dashboard = self.dashboards[dashboard_id]
+        (tile,) = (tile for tile in dashboard["dashcards"] if tile["id"] == tile_id)
+        chosen = {each["id"]: each["value"][0] for each in body["parameters"]}
+        if not chosen.keys() <= {each["id"] for each in dashboard["parameters"]}:
+            raise HttpError(400, "The dashboard has no such parameter.")
+        values = {
+            mapping["target"][1][1]: chosen[mapping["parameter_id"]]
+            for mapping in tile["parameter_mappings"]
+            if mapping["parameter_id"] in chosen and mapping["card_id"] == card_id
+        }
+        return self.post_dataset(self.cards[card_id]["dataset_query"], values)
+
+    def parameter_values(self, dashboard_id, parameter_id):
+        parameters = self.dashboards[dashboard_id]["parameters"]
+        (source,) = (each["values_source_config"] for each in parameters if each["id"] == parameter_id)
+        data = self.post_card_query(source["card_id"])["data"]
+        column = data["cols"].index({"name": source["value_field"][1]})
+        return {"values": [[row[column]] for row in data["rows"]]}
 
     def get_collection(self):
         return [{"id": "root", "name": "Our analytics"}, *self.collections.values()]
@@ -198,13 +262,16 @@ class StandIn:
         card = self.cards[card_id]
         query = card["dataset_query"]
         if self.query.get("legacy-mbql") == ["true"]:
-            query = query | {"native": query["native"] | {"template-tags": {}}}
+            tags = list(
+                query["native"].get("template-tags", {}).values()
+            )  # As the newest releases keep them.
+            query = query | {"native": query["native"] | {"template-tags": tags}}
         else:  # Since release 57, a query comes back in another form than it was sent in.
             query = {"database": query["database"], "stages": [{"native": query["native"]["query"]}]}
         return card | {"dataset_query": query}
 
     def post_dashboard(self, body):
-        return self.create(self.dashboards, body, width="fixed", dashcards=[], tabs=[])
+        return self.create(self.dashboards, body, width="fixed", dashcards=[], tabs=[], parameters=[])
 
     def put_dashboard(self, dashboard_id, body):
         if "dashcards" in body:

@@ -1,4 +1,4 @@
-"""An administrator runs tools/metabase_sync.py.
+"""An administrator runs `warehouse-ops dashboard metabase`.
 
 These run against a stand-in. With THROWAWAY_METABASE_URL set to a Metabase that has just been started, on
 this machine and never set up, they run against that.
@@ -6,25 +6,27 @@ this machine and never set up, they run against that.
 
 import os
 import secrets
-import subprocess
-import sys
 
+import httpx
 import pytest
-import requests
+from click.testing import CliRunner
 
-from dashboards.cards import load_cards
-from integration_tests.harness import REPOSITORY
+from integration_tests.superset_check.month import ODD_OWNER, Month
 from integration_tests.tests.metabase_stand_in import ADMINISTRATORS, ALL_USERS, serve, stand_in
+from warehouse_ops.cli import main
+from warehouse_ops.dashboards.cards import load_cards
+
+pytest_plugins = ["integration_tests.tests.histories"]
 
 
 class Admin:
     def __init__(self, url, key):
         self.url, self.key = url, key
+        self.client = httpx.Client(base_url=f"{url}/api/", headers={"X-API-Key": key}, timeout=60)
 
     def __call__(self, method, path, **body):
-        headers = {"X-API-Key": self.key}
-        response = requests.request(method, f"{self.url}/api/{path}", json=body or None, headers=headers)
-        assert response.ok, response.text
+        response = self.client.request(method, path, json=body or None)
+        assert response.is_success, response.text
         return response.json()
 
     def collection(self, name):
@@ -55,7 +57,7 @@ class Admin:
 
 def set_up(url):
     """Do the first-start steps of a real Metabase, and return an administrator's key."""
-    with requests.Session() as session:
+    with httpx.Client(timeout=60) as session:
         token = session.get(f"{url}/api/session/properties").json()["setup-token"]
         user = {"email": "admin@example.com", "password": f"A1-{secrets.token_urlsafe()}"}
         setup = {"token": token, "user": user, "prefs": {"site_name": "Test"}}
@@ -73,11 +75,13 @@ def admin():
             yield Admin(url, key)
 
 
-@pytest.fixture(scope="module")
-def warehouse(admin, new_project):
-    """The ID in Metabase of the reader's connection to a project that has built one model."""
-    project = new_project({"models/orders.sql": "select 1 as id"})
-    project.dbt("build").expect(0)
+@pytest.fixture
+def warehouse(admin, builtin_history):
+    """The ID in Metabase of the reader's connection."""
+    for known in admin("GET", "database")["data"]:
+        if known["name"] == "Warehouse":
+            return known["id"]
+    project = builtin_history.project
     server = project.server
     details = {
         "host": server.host,
@@ -99,15 +103,13 @@ def sync(admin, warehouse, ops):
     def run(key=admin.key, code=0, **options):
         defaults = {"url": admin.url, "database": "Warehouse", "schema": "analytics_ops", "collection": ops}
         arguments = [f"--{name}={value}" for name, value in (defaults | options).items() if value]
-        done = subprocess.run(
-            [sys.executable, REPOSITORY / "tools/metabase_sync.py", *arguments],
-            env=os.environ | {"METABASE_API_KEY": key},
-            capture_output=True,
-            text=True,
+        done = CliRunner().invoke(
+            main, ["dashboard", "metabase", *arguments], env={"METABASE_API_KEY": key}, catch_exceptions=False
         )
-        assert done.returncode == code, done.stderr
-        assert "Traceback" not in done.stderr
-        assert admin.key not in done.stdout + done.stderr
+        assert done.exit_code == code, done.output
+        assert len(done.stderr.splitlines()) == bool(code)
+        assert admin.key not in done.output
+        assert "hunter2" not in done.output
         return done.stderr if code else done.stdout.splitlines()
 
     return run
@@ -129,16 +131,66 @@ def test_the_first_run_makes_a_view_only_collection_whose_cards_all_answer(admin
     assert output[-1] == f"Done: {admin.url}/dashboard/{dashboard['id']}"
     assert dashboard["name"] == "Pipeline health"
     assert places(dashboard).keys() == {card.title for card in load_cards()}
-    assert places(dashboard)["Late accounts"] == (0, 0, 6, 4)
-    assert places(dashboard)["Size of the warehouse"] == (0, 18, 6, 4)
+    assert places(dashboard)["Status of the whole pipeline"] == (0, 0, 24, 4)
     assert places(dashboard)["Alerts"][:3] == (4, 0, 24)
+    assert places(dashboard)["Last load of each account"][1:3] == (4, 20)
     assert admin.access("Ops")[ALL_USERS] == "read"
     assert [group for group, level in admin.access("Ops").items() if level == "write"] == [ADMINISTRATORS]
 
     results = {card["name"]: admin("POST", f"card/{card['id']}/query") for card in admin.items("Ops", "card")}
-    assert [result["status"] for result in results.values()] == ["completed"] * 14
-    assert results["Failed models, latest run"]["data"]["rows"] == [[0]]
-    assert [row[0] for row in results["Ten slowest models, latest run"]["data"]["rows"]] == ["orders"]
+    assert {result["status"] for result in results.values()} == {"completed"}
+    assert results["Status of the whole pipeline"]["data"]["rows"][0][0] == "unknown"
+
+
+def test_the_filters_offer_what_there_is_and_narrow_the_cards(admin, sync, ops, builtin_history):
+    month = Month(builtin_history.writer)
+    month.good_nights(10)
+    month.bad_morning()
+    sync()
+    dashboard = admin.dashboard(ops)
+    path = f"dashboard/{dashboard['id']}"
+    filters = {each["slug"]: each["id"] for each in dashboard["parameters"]}
+
+    def offered(name):
+        return {value for (value,) in admin("GET", f"{path}/params/{filters[name]}/values")["values"]}
+
+    def shown(tile, **chosen):
+        mapped = [mapping["parameter_id"] for mapping in tile["parameter_mappings"]]
+        values = [
+            {"id": filters[name], "value": [chosen[name]]} for name in chosen if filters[name] in mapped
+        ]
+        result = admin(
+            "POST", f"{path}/dashcard/{tile['id']}/card/{tile['card_id']}/query", parameters=values
+        )
+        assert result["status"] == "completed", result
+        return result["data"]["rows"]
+
+    tiles = {tile["card"]["name"]: tile for tile in dashboard["dashcards"]}
+    assert offered("job") >= {"nightly", "intraday"}
+    assert offered("owner") == {"crm", "data-platform", "finance", "marketing", "no owner", ODD_OWNER}
+    assert offered("model") >= {"orders", "customers"}
+    assert [row[3] for row in shown(tiles["Alerts"], owner="marketing")] == ["marketing, data-platform"]
+    assert [row[3] for row in shown(tiles["Alerts"], model="customers")] == ["crm", "crm"]
+    assert [row[1] for row in shown(tiles["Status of each model"], owner=ODD_OWNER)] == ["web_sessions"]
+    assert {row[2] for row in shown(tiles["Duration of each run, 30 days"], job="nightly")} == {"nightly"}
+    assert (
+        sum(float(row[1]) for row in shown(tiles["Rows written a day, 30 days"], model="customers"))
+        == 11 * 6000
+    )
+    for title, tile in tiles.items():
+        rows = shown(tile, job="x' or ''='", owner="x' or ''='", model="x' or ''='")
+        assert rows == [] or not tile["parameter_mappings"], title
+    assert shown(tiles["Status of the whole pipeline"], job="intraday")[0][0] == "error"
+
+
+def test_a_removed_filter_comes_back_and_the_users_own_stays(admin, sync, ops):
+    sync()
+    before = admin.dashboard(ops)
+    region = {"id": "c0ffee", "name": "Region", "slug": "region", "type": "string/="}
+    admin("PUT", f"dashboard/{before['id']}", parameters=[region])
+
+    assert sync()[:-1] == ["Laid out the dashboard Pipeline health"]
+    assert admin.dashboard(ops)["parameters"] == [*before["parameters"], region]
 
 
 def test_a_second_run_changes_nothing(admin, sync, ops, warehouse):
@@ -236,34 +288,38 @@ def test_a_group_that_was_allowed_to_edit_goes_back_to_viewing_only_here(admin, 
 def test_a_collection_of_the_users_with_the_same_name_is_left_alone(admin, sync, ops):
     admin("POST", "collection", name=ops)
 
-    assert "this tool did not create it. Choose another name with --collection" in sync(code=1)
+    assert "this tool did not create it. Choose another name with --collection" in sync(code=2)
     assert admin.items(ops, "card") == []
     assert admin.access(ops)[ALL_USERS] == "write"
 
 
 @pytest.mark.parametrize(
-    ("options", "code", "cause"),
+    ("options", "cause"),
     [
-        ({"key": ""}, 2, "Set METABASE_API_KEY"),
-        ({"key": "mb_one\nmb_two"}, 2, "Set METABASE_API_KEY"),
-        ({"key": "mb_expired_long_ago"}, 1, "does not accept the key in METABASE_API_KEY"),
-        ({"database": "warehouse"}, 1, "'Warehouse' (ID "),
-        ({"schema": "analytics"}, 1, "permission denied for schema analytics"),
-        ({"schema": "ops"}, 1, 'relation "ops.ops_pipeline_health" does not exist'),
-        ({"schema": "{{schema}}"}, 2, "no braces or brackets"),
-        ({"url": "metabase"}, 1, "No scheme supplied"),
-        ({"collection": " "}, 1, "POST /api/collection got 400"),
+        ({"key": ""}, "Set METABASE_API_KEY"),
+        ({"key": "mb_one\nmb_two"}, "Set METABASE_API_KEY"),
+        ({"key": "mb_expired_long_ago"}, "does not accept the key in METABASE_API_KEY"),
+        ({"database": "warehouse"}, "'Warehouse' (ID "),
+        ({"schema": "ops"}, 'relation "ops.ops_pipeline_health" does not exist'),
+        ({"schema": "{{schema}}"}, "no braces or brackets"),
+        ({"url": "metabase"}, "--url takes Metabase's address"),
+        ({"url": "http://127.0.0.1:port"}, "--url takes Metabase's address"),
+        ({"collection": " "}, "POST /api/collection got 400"),
     ],
 )
-def test_a_refusal_names_its_cause_and_changes_nothing(admin, sync, ops, options, code, cause):
-    assert cause in sync(code=code, **options)
+def test_a_refusal_names_its_cause_and_changes_nothing(admin, sync, ops, options, cause):
+    assert cause in sync(code=2, **options)
     assert admin.collection(ops) is None
+
+
+def test_a_password_in_the_address_is_refused_and_not_repeated(admin, sync):
+    assert "with no password" in sync(url=admin.url.replace("://", "://me:hunter2@"), code=2)
 
 
 def test_a_key_that_is_not_an_administrators_is_refused(admin, sync, ops):
     key = admin("POST", "api-key", name="viewer", group_id=int(ALL_USERS))["unmasked_key"]
 
-    assert "must be a key of the Administrators group" in sync(key=key, code=1)
+    assert "must be a key of the Administrators group" in sync(key=key, code=2)
     assert admin.collection(ops) is None
 
 
@@ -273,10 +329,16 @@ def test_the_key_does_not_follow_a_redirect(sync):
         serve(lambda request: seen.append(request.path) or (200, {}, "{}")) as elsewhere,
         serve(lambda _: (302, {"Location": elsewhere}, "")) as url,
     ):
-        assert f"--url redirects to {elsewhere}" in sync(url=url, code=1)
+        assert f"--url redirects to {elsewhere}" in sync(url=url, code=2)
     assert seen == []
 
 
-def test_an_address_that_serves_a_web_page_is_refused(sync):
-    with serve(lambda _: (200, {}, "<html>Sign in</html>")) as url:
-        assert "Is --url Metabase's address?" in sync(url=url, code=1)
+@pytest.mark.parametrize("answer", ["<html>Sign in</html>", "{}", "[]"])
+def test_an_address_that_serves_something_else_is_refused(sync, answer):
+    with serve(lambda _: (200, {}, answer)) as url:
+        assert "Is --url Metabase's address?" in sync(url=url, code=2)
+
+
+def test_an_error_page_that_repeats_the_key_is_shown_without_it(sync):
+    with serve(lambda request: (502, {}, f"Bad gateway\n{request.headers}")) as url:
+        assert "got 502: Bad gateway" in sync(url=url, code=2)

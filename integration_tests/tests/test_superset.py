@@ -1,24 +1,28 @@
 """A user writes the Superset bundle. `make superset` imports it into a real Superset."""
 
-import subprocess
-import sys
 import zipfile
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
-from integration_tests.harness import REPOSITORY
+from integration_tests.superset_check.month import Month
+from warehouse_ops.cli import main
+from warehouse_ops.dashboards.cards import load_cards
+
+pytest_plugins = ["integration_tests.tests.histories"]
 
 CONNECTION = "postgresql://reader@db.example.com:5432/warehouse?sslmode=require"
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
     def tool(**options):
         options = {"connection": CONNECTION, "schema": "analytics_ops"} | options
-        command = [sys.executable, REPOSITORY / "tools/superset_bundle.py"]
-        command += [f"--{name}={value}" for name, value in options.items()]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        arguments = [f"--{name}={value}" for name, value in options.items()]
+        return CliRunner().invoke(main, ["dashboard", "superset", *arguments], catch_exceptions=False)
 
     return tool
 
@@ -43,9 +47,7 @@ def test_the_bundle_has_my_connection_and_schema_and_makes_superset_ask_for_the_
     assert files["databases/reader.yaml"]["sqlalchemy_uri"] == (
         "postgresql+psycopg2://reader:XXXXXXXXXX@db.example.com:5432/warehouse?sslmode=require"
     )
-    assert files["datasets/reader/late_accounts.yaml"]["sql"] == (
-        'select late_accounts from "Team ""A"": ops".ops_pipeline_health'
-    )
+    assert 'from "Team ""A"": ops".ops_pipeline_health' in files["datasets/reader/late_accounts.yaml"]["sql"]
 
 
 def test_the_dashboard_shows_every_chart_and_each_chart_has_its_dataset(bundle):
@@ -53,9 +55,47 @@ def test_the_dashboard_shows_every_chart_and_each_chart_has_its_dataset(bundle):
     position = files["dashboards/pipeline_health.yaml"]["position"]
 
     shown = [item["meta"]["uuid"] for name, item in position.items() if name.startswith("CHART-")]
-    assert len(shown) == 14
+    assert len(shown) == len(load_cards())
     assert set(shown) == uuids(files, "charts/")
-    assert {files[path]["dataset_uuid"] for path in files if "charts/" in path} == uuids(files, "datasets/")
+    assert {files[path]["dataset_uuid"] for path in files if "charts/" in path} < uuids(files, "datasets/")
+
+
+def test_a_filter_reaches_the_charts_whose_dataset_has_its_column(bundle):
+    files = bundle()
+    dashboard = files["dashboards/pipeline_health.yaml"]
+    ids = {
+        name[6:]: item["meta"]["chartId"] for name, item in dashboard["position"].items() if "CHART-" in name
+    }
+    filters = dashboard["metadata"]["native_filter_configuration"]
+
+    assert [each["name"] for each in filters] == ["Job", "Owner", "Model"]
+    for each in filters:
+        (target,) = each["targets"]
+        assert target["datasetUuid"] in uuids(files, "datasets/")
+        assert ids["status"] in each["scope"]["excluded"]
+        for key, chart_id in ids.items():
+            columns = [column["column_name"] for column in files[f"datasets/reader/{key}.yaml"]["columns"]]
+            assert (target["column"]["name"] in columns) == (chart_id not in each["scope"]["excluded"])
+
+
+def test_a_model_of_two_owners_counts_once_in_a_sum_and_is_found_under_each(bundle, builtin_history):
+    Month(builtin_history.writer).good_nights(3)
+    files = bundle()
+    (metric,) = files["charts/rows_written.yaml"]["params"]["metrics"]
+
+    def total(condition):
+        dataset = files["datasets/reader/rows_written.yaml"]["sql"]
+        return builtin_history.column(
+            f"select {metric['sqlExpression']} from ({dataset}) as d where {condition}"
+        )
+
+    assert total("model_filter = 'ad_spend'") == total("owner_filter = 'data-platform'") == [1800]
+    assert total("owner_filter = 'marketing'") == [1800 + 2400]
+    assert total("owner_filter = 'no owner'") == [9000]
+    for path, dataset in files.items():
+        if path.startswith("datasets/"):
+            columns = ", ".join(column["column_name"] for column in dataset["columns"])
+            builtin_history.read(f"select {columns} from ({dataset['sql']}) as d")
 
 
 def test_a_bundle_for_another_schema_replaces_the_dashboard_and_is_not_skipped_as_known(bundle):
@@ -82,16 +122,16 @@ def test_a_bundle_for_another_schema_replaces_the_dashboard_and_is_not_skipped_a
         ({"connection": "mysql://reader@db/warehouse"}, "takes the reader's role, host and"),
         ({"connection": "postgresql://db/warehouse"}, "takes the reader's role, host and"),
         ({"connection": "postgresql://reader@db"}, "takes the reader's role, host and"),
-        ({"schema": ""}, "--schema is ''"),
+        ({"schema": ""}, "--schema takes the exact name"),
         ({"schema": "{{ ops }}"}, "no braces or brackets"),
-        ({"output": "missing/bundle.zip"}, "No such file or directory: 'missing/bundle.zip'"),
+        ({"output": "missing/bundle.zip"}, "Cannot write missing/bundle.zip: No such file"),
     ],
 )
 def test_a_refusal_names_its_cause_and_repeats_no_password(run, tmp_path, options, cause):
     done = run(**options)
 
-    assert done.returncode == 1
-    assert done.stderr.startswith("error: ")
+    assert done.exit_code == 2
+    assert len(done.stderr.splitlines()) == 1
     assert cause in done.stderr
     assert "hunter2" not in done.stderr
     assert list(tmp_path.iterdir()) == []

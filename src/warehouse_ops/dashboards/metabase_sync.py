@@ -1,20 +1,13 @@
-"""Create the "Pipeline health" dashboard in Metabase, or put it back as it is defined.
+"""Create the "Pipeline health" dashboard in Metabase, or put it back as it is defined."""
 
-Reads an API key of the Administrators group from METABASE_API_KEY.
-"""
-
-import argparse
-import os
-import sys
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
-import requests
+import httpx
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from dashboards.cards import TITLE, check_schema, load_cards
-from dashboards.metabase import MARK, Json, mark, positions, question
+from warehouse_ops.dashboards.cards import FOUND_UNDER, TITLE, Json, load_cards
+from warehouse_ops.dashboards.metabase import MARK, mappings, mark, parameter, positions, questions
+from warehouse_ops.terminal import Failure
 
 # Every Metabase is created with these two groups.
 ALL_USERS, ADMINISTRATORS = "1", "2"
@@ -24,41 +17,30 @@ TILE_FIELDS = (
 )
 
 
-class RefusedError(Exception):
-    """Why the sync cannot go on."""
-
-
 class Metabase:
-    """Metabase's HTTP API."""
+    """Metabase's HTTP API. httpx follows no redirect, which would carry the key to wherever it points."""
 
-    def __init__(self, url: str, key: str) -> None:
-        self.url = url.rstrip("/")
-        self.key = key
+    def __init__(self, url: str, key: str, report: Callable[[str], None]) -> None:
+        self.client = httpx.Client(base_url=f"{url}/api/", headers={"X-API-Key": key}, timeout=60)
+        self.report = report
         self.changes = 0
 
     def call(self, method: str, path: str, body: Json | None = None) -> Any:
         try:
-            # A redirect would carry the key to wherever it points.
-            response = requests.request(
-                method,
-                f"{self.url}/api/{path}",
-                json=body,
-                headers={"X-API-Key": self.key},
-                timeout=60,
-                allow_redirects=False,
-            )
-        except requests.RequestException as error:
-            raise RefusedError(f"Cannot reach Metabase at {self.url}: {error}") from error
-        if response.is_redirect:
-            raise RefusedError(f"--url redirects to {response.headers['Location']}. Give the final address.")
-        if response.status_code == requests.codes.unauthorized:
-            raise RefusedError("Metabase does not accept the key in METABASE_API_KEY.")
-        if not response.ok:
-            raise RefusedError(f"{method} /api/{path} got {response.status_code}: {error_in(response)}")
+            response = self.client.request(method, path, json=body)
+        except httpx.HTTPError as error:
+            raise Failure(f"Cannot reach Metabase at --url: {error}") from None
+        if response.next_request:
+            target = response.next_request.url.copy_with(userinfo=b"", query=None, fragment=None)
+            raise Failure(f"--url redirects to {target}. Give the final address.")
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise Failure("Metabase does not accept the key in METABASE_API_KEY.")
+        if not response.is_success:
+            raise Failure(f"{method} /api/{path} got {response.status_code}: {self.error_in(response)}")
         try:
             return response.json()
-        except ValueError as error:
-            raise RefusedError(f"{self.url} does not answer in JSON. Is --url Metabase's address?") from error
+        except ValueError:
+            raise Failure("The answer is not JSON. Is --url Metabase's address?") from None
 
     def get(self, path: str) -> Any:
         return self.call("GET", path)
@@ -66,15 +48,16 @@ class Metabase:
     def change(self, report: str, method: str, path: str, body: Json) -> Any:
         answer = self.call(method, path, body)
         self.changes += 1
-        print(report)
+        self.report(report)
         return answer
 
-
-def error_in(response: requests.Response) -> str:
-    try:
-        return str(response.json()["error"])
-    except (ValueError, KeyError, TypeError):
-        return response.text[:500]
+    def error_in(self, response: httpx.Response) -> str:
+        try:
+            text = str(response.json()["error"])
+        except (ValueError, KeyError, TypeError):
+            text = response.text
+        # A proxy's error page can repeat the request's headers.
+        return text.replace(self.client.headers["X-API-Key"], "...")[:300]
 
 
 def is_marked(item: Json, text: str = MARK) -> bool:
@@ -105,18 +88,18 @@ def find_database(api: Metabase, name: str) -> int:
     matches: list[int] = [each["id"] for each in databases if name in (each["name"], str(each["id"]))]
     if len(matches) != 1:
         known = ", ".join(f"{each['name']!r} (ID {each['id']})" for each in databases) or "none"
-        raise RefusedError(
+        raise Failure(
             f"--database {name!r} matches {len(matches)} of Metabase's PostgreSQL databases. "
             f"It takes the name or ID of one. Metabase has: {known}."
         )
     return matches[0]
 
 
-def check_views(api: Metabase, database_id: int, schema: str) -> None:
-    query = question(load_cards()[0], database_id, schema)["dataset_query"]
-    result = api.call("POST", "dataset", query)
+def check_views(api: Metabase, question: Json) -> None:
+    result = api.call("POST", "dataset", question["dataset_query"])
     if result["status"] != "completed":
-        raise RefusedError(f"Metabase cannot read the views in --schema {schema!r}: {result.get('error')}")
+        cause = str(result.get("error")).partition("\n")[0]
+        raise Failure(f"Metabase cannot read this version's views in --schema: {cause}")
 
 
 def sync_collection(api: Metabase, name: str) -> int:
@@ -124,7 +107,7 @@ def sync_collection(api: Metabase, name: str) -> int:
     if found := find_marked(namesakes, "collection"):
         return found
     if any(each.get("location") == "/" for each in namesakes):
-        raise RefusedError(
+        raise Failure(
             f"A collection named {name!r} exists, and this tool did not create it. "
             "Choose another name with --collection."
         )
@@ -144,18 +127,27 @@ def sync_permissions(api: Metabase, collection_id: int) -> None:
         api.change("Made the collection view-only", "PUT", "collection/graph", body)
 
 
-def sync_cards(api: Metabase, collection_id: int, database_id: int, schema: str) -> dict[str, int]:
+def sync_cards(api: Metabase, collection_id: int, defined: dict[str, Json]) -> dict[str, int]:
     items = api.get(f"collection/{collection_id}/items?models=card&models=dataset")["data"]
     ids = {}
-    for card in load_cards():
-        wanted = question(card, database_id, schema) | {"collection_id": collection_id, "type": "question"}
-        card_id = find_marked(items, card.key)
+    for key, question in defined.items():
+        wanted = question | {"collection_id": collection_id, "type": "question"}
+        card_id = find_marked(items, key)
         if card_id is None:
-            card_id = api.change(f"Created the card {card.title}", "POST", "card", wanted)["id"]
-        elif differs(api.get(f"card/{card_id}?legacy-mbql=true"), wanted):
-            api.change(f"Restored the card {card.title}", "PUT", f"card/{card_id}", wanted)
-        ids[card.key] = card_id
+            card_id = api.change(f"Created the card {wanted['name']}", "POST", "card", wanted)["id"]
+        elif differs(stored_card(api, card_id), wanted):
+            api.change(f"Restored the card {wanted['name']}", "PUT", f"card/{card_id}", wanted)
+        ids[key] = card_id
     return ids
+
+
+def stored_card(api: Metabase, card_id: int) -> Json:
+    """The card in the form that it was sent in. Some releases answer with a list of template tags."""
+    card: Json = api.get(f"card/{card_id}?legacy-mbql=true")
+    native = card["dataset_query"].get("native", {})
+    if isinstance(native.get("template-tags"), list):
+        native["template-tags"] = {tag["name"]: tag for tag in native["template-tags"]}
+    return card
 
 
 def sync_dashboard(api: Metabase, collection_id: int, card_ids: dict[str, int]) -> int:
@@ -172,14 +164,18 @@ def sync_dashboard(api: Metabase, collection_id: int, card_ids: dict[str, int]) 
     theirs = {
         tile["id"]: writable(tile) for tile in stored["dashcards"] if not is_marked(tile.get("card") or {})
     }
-    ours = {}
-    for number, (key, position) in enumerate(positions().items(), start=1):
+    ours, places = {}, positions()
+    for card in load_cards():
+        card_id = card_ids[card.key]
         # A negative ID asks for a new tile.
-        new = {"id": -number, "card_id": card_ids[key], "dashboard_tab_id": tabs[0]["id"] if tabs else None}
-        tile = next((tile for tile in tiles.values() if tile["card_id"] == card_ids[key]), new)
-        ours[tile["id"]] = tile | position | {"visualization_settings": {}, "series": []}
+        new = {"id": -card.number, "card_id": card_id, "dashboard_tab_id": tabs[0]["id"] if tabs else None}
+        tile = next((tile for tile in tiles.values() if tile["card_id"] == card_id), new)
+        settings = {"visualization_settings": {}, "series": [], "parameter_mappings": mappings(card, card_id)}
+        ours[tile["id"]] = tile | places[card.key] | settings
 
-    wanted["width"] = "full"
+    filters = {each["id"]: each for each in (parameter(name, card_ids) for name in FOUND_UNDER)}
+    their_filters = [each for each in stored["parameters"] or [] if each["id"] not in filters]
+    wanted |= {"width": "full", "parameters": [*filters.values(), *their_filters]}
     if differs(stored, wanted) or compact(tiles) != compact(theirs | ours):
         body = wanted | {"tabs": tabs, "dashcards": list((theirs | ours).values())}
         api.change(f"Laid out the dashboard {TITLE}", "PUT", f"dashboard/{dashboard_id}", body)
@@ -194,37 +190,10 @@ def writable(tile: Json) -> Json:
 
 def sync(api: Metabase, database: str, schema: str, collection: str) -> int:
     if not api.get("user/current")["is_superuser"]:
-        raise RefusedError("METABASE_API_KEY must be a key of the Administrators group, to set permissions.")
+        raise Failure("METABASE_API_KEY must be a key of the Administrators group, to set permissions.")
     database_id = find_database(api, database)
-    check_views(api, database_id, schema)
+    defined = questions(database_id, schema)
+    check_views(api, defined["status"])
     collection_id = sync_collection(api, collection)
     sync_permissions(api, collection_id)
-    return sync_dashboard(api, collection_id, sync_cards(api, collection_id, database_id, schema))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url", required=True, help="Metabase's address, as https://metabase.example.com")
-    parser.add_argument("--database", required=True, help="name or ID of the reader's connection in Metabase")
-    parser.add_argument("--schema", required=True, help="the schema of the views, as analytics_ops")
-    parser.add_argument("--collection", default="Ops", help="the collection to keep (default: %(default)s)")
-    args = parser.parse_args()
-
-    key = os.environ.get("METABASE_API_KEY", "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        parser.error("Set METABASE_API_KEY to an API key of Metabase's Administrators group.")
-    try:
-        check_schema(args.schema)
-    except ValueError as error:
-        parser.error(str(error))
-
-    api = Metabase(args.url, key)
-    try:
-        dashboard_id = sync(api, args.database, args.schema, args.collection)
-    except RefusedError as refusal:
-        sys.exit(f"error: {refusal}")
-    print(f"{'Done' if api.changes else 'Nothing to change'}: {api.url}/dashboard/{dashboard_id}")
-
-
-if __name__ == "__main__":
-    main()
+    return sync_dashboard(api, collection_id, sync_cards(api, collection_id, defined))
