@@ -45,7 +45,7 @@ superset: $(READY)
 	$(BIN)/python -m integration_tests.superset_check $(ARGS)
 
 dashboards: $(READY)
-	$(BIN)/python -m dashboards.generate $(ARGS)
+	$(BIN)/python -m integration_tests.card_queries $(ARGS)
 
 $(READY): pyproject.toml
 	@echo "Installing dbt $(DBT) and the test tools into $(VENV)"
