@@ -1,0 +1,78 @@
+"""The filters and orders of the review queue, which the app and `export` share."""
+
+from dataclasses import dataclass
+
+VIEWS = {"issues": "{ops_issues}", "row-issues": "{ops_row_issues}"}
+VERDICTS = ["true_positive", "false_positive", "accepted"]
+PRIORITIES = ["critical", "high", "medium", "low"]
+UNSET = "(none)"
+STATES = {
+    "active": "state = 'active'",
+    "snoozed": "state = 'active' and snoozed_until > now()",
+    "archived": "state = 'archived'",
+    "all": "true",
+}
+NEWEST = "opened_at desc, issue_id desc"
+SORTS = {
+    "newest": NEWEST,
+    "oldest": "opened_at, issue_id",
+    "priority": f"array_position(array{PRIORITIES}, priority), {NEWEST}",
+    "last_seen": f"last_seen_at desc, {NEWEST}",
+    "occurrences": f"occurrences desc, {NEWEST}",
+    "name": f"node_name, {NEWEST}",
+}
+FILTERS = ["owner", "assignee", "test", "tag", "priority", "status", "verdict", "search"]
+CHOICES = {
+    "state": list(STATES),
+    "sort": list(SORTS),
+    "priority": [*PRIORITIES, UNSET],
+    "verdict": [*VERDICTS, UNSET],
+}
+SEARCHED = "issue_id, node_id, node_name, owner, assignee, workflow_status, note, ticket_url"
+
+
+@dataclass(frozen=True)
+class Queue:
+    """The issues or row issues that pass some filters. Its SQL takes `vars(queue)` as parameters."""
+
+    kind: str
+    state: str = "active"
+    sort: str = "newest"
+    owner: str | None = None
+    assignee: str | None = None
+    test: str | None = None
+    tag: str | None = None
+    priority: str | None = None
+    status: str | None = None
+    verdict: str | None = None
+    search: str | None = None
+
+    @property
+    def source(self) -> str:
+        """What follows `from`, up to the end of the `where` clause."""
+        conditions = [STATES[self.state], *(self._condition(name) for name in FILTERS if vars(self)[name])]
+        return f"{VIEWS[self.kind]} where {' and '.join(conditions)}"
+
+    @property
+    def order(self) -> str:
+        return SORTS[self.sort]
+
+    def _condition(self, name: str) -> str:
+        value = vars(self)[name]
+        if name == "search":
+            columns = f"{SEARCHED}, {'subject, title, message' if self.kind == 'issues' else 'row_key'}"
+            return f"strpos(lower(concat_ws(' ', {columns})), lower(%(search)s)) > 0"
+        if name == "test":
+            return f"{'node_id' if '.' in value else 'node_name'} = %(test)s"
+        column = {"status": "workflow_status", "tag": "tags"}.get(name, name)
+        if value == UNSET:
+            return f"coalesce({column}, '') = ''"
+        if name in ("owner", "tag"):  # Several are joined by commas.
+            return f"strpos(', ' || {column} || ', ', ', ' || %({name})s || ', ') > 0"
+        return f"{column} = %({name})s"
+
+
+def name_of(node_id: str) -> str:
+    """A node's ID without its type, package or hash. A source keeps its source, and a model its version."""
+    name = node_id.split(".", 2)[-1]
+    return name.partition(".")[0] if node_id.startswith("test.") else name
