@@ -1,35 +1,35 @@
-"""The importer, beside json.load on the same files and one dbt start."""
+"""`warehouse-ops import` into an empty store, beside json.load on the same files."""
 
 import json
 import re
 import statistics
 import sys
+import tarfile
 import time
 import uuid
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from integration_tests.bench.measure import table, verdict
 from integration_tests.bench.workloads import project_files
-from integration_tests.harness import DBT_EXECUTABLE, Project, Server
+from integration_tests.harness import Project, Server
 
-IMPORTER = "dbt_packages/warehouse_ops/tools/import_artifacts.py"
+COMMAND = Path(sys.executable).with_name("warehouse-ops")
 MODELS, NODES, TARGET = 45, 270, 5
 HOUR = re.compile(r"\d{4}-\d\d-\d\dT\d\d")
 # A child's peak memory starts at its parent's, so a small process starts each command and reports it.
 WITH_PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "import resource, subprocess, sys; code = subprocess.call(sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(code)"
 )
 
 
 class Round(NamedTuple):
     load: float
-    start: float
     importer: float
-    start_peak: float
-    importer_peak: float
+    peak: float
 
 
 def run(server: Server, quick: bool) -> None:
@@ -38,24 +38,32 @@ def run(server: Server, quick: bool) -> None:
     with Project(server, project_files(MODELS), vars={"ops_recorder": "none"}) as project:
         project.dbt("run", "--select", "package:warehouse_ops").expect(0)
         project.dbt("build", "--select", "package:shop", "--exclude", "resource_type:exposure").expect(0)
-        for name, label in [("run_results.json", "Results alone"), ("manifest.json", "With manifests")]:
-            write_copies(project, name, invocations)
+        for name, label, path in [
+            ("run_results.json", "Results alone", "archive"),
+            ("manifest.json", "With manifests", "archive"),
+            (None, "The same in a .tar.gz", "archive.tar.gz"),
+        ]:
+            if name:
+                write_copies(project, name, invocations)
+            else:
+                with tarfile.open(project.path / path, "w:gz", compresslevel=1) as archive:
+                    archive.add(project.path / "archive", "archive")
             files = sorted((project.path / "archive").glob("*/*"))
-            samples = [one_round(project, files, invocations) for _ in range(rounds)]
+            samples = [one_round(project, path, files, invocations) for _ in range(rounds)]
             median = Round(*map(statistics.median, zip(*samples, strict=True)))
-            ratio = (median.importer - median.start) / median.load
+            ratio = median.importer / median.load
             rows.append(
                 [
                     f"{label}, {sum(file.stat().st_size for file in files) / 1e6:,.0f} MB",
-                    *(f"{seconds:.2f} s" for seconds in (median.load, median.start, median.importer)),
+                    *(f"{seconds:.2f} s" for seconds in (median.load, median.importer)),
                     f"{ratio:.1f}x",
-                    f"at most {TARGET}x: {verdict(ratio <= TARGET) if ratio > 0 else 'lost in noise'}",
-                    f"{median.importer_peak:.0f} MB ({median.start_peak:.0f} MB)",
+                    f"at most {TARGET}x: {verdict(ratio <= TARGET)}",
+                    f"{median.peak:.0f} MB",
                 ]
             )
     table(
         f"Importing {invocations:,} runs of {NODES} nodes: wall time, peak memory, median of {rounds}",
-        ["Archive", "json.load", "dbt start", "Importer", "Ratio less the start", "Target", "Memory (dbt's)"],
+        ["Archive", "json.load", "Importer", "Ratio", "Target", "Memory"],
         rows,
     )
 
@@ -73,27 +81,28 @@ def write_copies(project: Project, name: str, invocations: int) -> None:
         project.write(f"archive/{number:04}/{name}", text)
 
 
-def one_round(project: Project, files: list[Path], invocations: int) -> Round:
-    project.query("truncate ops__results, ops__invocations, ops__catalogs, ops__resources")
-    project.query("truncate ops__imported_manifests")
+def one_round(project: Project, archive: str, files: list[Path], invocations: int) -> Round:
+    project.query(f"drop schema {project.ops_schema} cascade")
+    project.dbt("run", "--select", "package:warehouse_ops").expect(0)
     started = time.perf_counter()
     for path in files:
         with path.open("rb") as file:
             json.load(file)
     load = time.perf_counter() - started
-    # The least that dbt can do with a project: it connects to nothing, and writes no artifact.
-    start, start_peak = timed(project, DBT_EXECUTABLE, "parse", "--no-write-json", "--quiet")
-    importer, importer_peak = timed(project, sys.executable, IMPORTER, "archive")
+    importer, peak = timed(project, "import", archive)
 
     landed = project.reader("select count(distinct invocation_id), count(*) from ops_transform_nodes")
     if landed != [(invocations, invocations * NODES)]:
         raise AssertionError(f"the views hold {landed}, not {invocations} invocations of {NODES} nodes")
-    return Round(load, start, importer, start_peak, importer_peak)
+    return Round(load, importer, peak)
 
 
-def timed(project: Project, *command: str | Path) -> tuple[float, float]:
-    """Seconds, and megabytes at the peak."""
+def timed(
+    project: Project, *args: str, exits: int = 0, env: Mapping[str, str] | None = None
+) -> tuple[float, float]:
+    """The seconds that warehouse-ops takes by URL, and its megabytes at the peak."""
+    url = {"WAREHOUSE_OPS_DB_URL": project.database.url(project.dbt_role), "no_proxy": "127.0.0.1"}
     started = time.perf_counter()
-    output = project.execute(sys.executable, "-c", WITH_PEAK, *command).expect(0).output
+    result = project.execute(sys.executable, "-c", WITH_PEAK, COMMAND, *args, env={**url, **(env or {})})
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - started, int(output.split()[-1]) * unit / 1e6
+    return time.perf_counter() - started, int(result.expect(exits).output.split()[-1]) * unit / 1e6

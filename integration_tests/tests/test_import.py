@@ -1,15 +1,15 @@
 """A team imports the artifacts that real dbt wrote for the example project."""
 
+import contextlib
 import gzip
 import json
 import shutil
-import sys
 
 import pytest
 
 from integration_tests.harness import load_recording
+from integration_tests.tests.command import EXECUTABLE, warehouse_ops
 
-IMPORTER = "dbt_packages/warehouse_ops/tools/import_artifacts.py"
 MARKER = "hunter2_marker"
 BUILD_VIEWS = ("run", "--select", "package:warehouse_ops")
 # The hook takes some times from its own clock, a moment before dbt writes the file. They are compared apart.
@@ -26,8 +26,9 @@ SAME_AS_THE_HOOK = [
 EXACT = [*SAME_AS_THE_HOOK, "select * from ops_transform_nodes", "select * from ops_transform_runs"]
 
 
-def run_importer(project, *args):
-    return project.execute(sys.executable, IMPORTER, *args)
+def run_importer(project, *args, exits=0):
+    with contextlib.chdir(project.path):
+        return warehouse_ops(project, "import", *args, exits=exits).output
 
 
 def rows(project, queries):
@@ -73,7 +74,7 @@ def test_what_the_hook_recorded_is_already_there(shop):
     before = rows(shop, EXACT)
     manifest = (shop.path / "target/manifest.json").read_bytes()
 
-    output = run_importer(shop, "archive").expect(0).output
+    output = run_importer(shop, "archive")
 
     assert "Imported: 0\nAlready there: 3 (catalogs: 1, results: 2)\n" in output
     assert "older manifests: 2" in output
@@ -87,7 +88,7 @@ def test_import_gives_the_rows_of_the_hook_and_sends_no_sql(shop):
     shop.admin(f"alter database {shop.database.name} set log_statement = 'all'")
     logged = shop.server.log.stat().st_size
 
-    output = run_importer(shop, "archive").expect(0).output
+    output = run_importer(shop, "archive")
 
     shop.admin(f"alter database {shop.database.name} reset log_statement")
     assert "Imported: 3 (catalogs: 1, results: 2)\nAlready there: 0\n" in output
@@ -122,7 +123,7 @@ def test_the_order_of_imports_makes_no_difference(shop):
     for order in ([old, new], [new, old]):
         forget(shop)
         for paths in order:
-            run_importer(shop, *paths).expect(0)
+            run_importer(shop, *paths)
         views.append(rows(shop, EXACT))
 
     assert views[0] == views[1]
@@ -168,7 +169,7 @@ def test_odd_files_land_and_broken_ones_are_named(shop):
     shop.write("mixed/c/sources.json", "<Error>AccessDenied</Error>")
     shop.write("mixed/c/catalog.json", "{")
 
-    output = run_importer(shop, "mixed", "--job-id", "it's", "--job-run-id", "$$7", "typo").expect(1).output
+    output = run_importer(shop, "mixed", "--job-id", "it's", "--job-run-id", "$$7", "typo", exits=1)
 
     for line in [
         "b/run_results.json holds a value that the database refuses",
@@ -204,7 +205,11 @@ def test_before_any_build_it_skips_what_elementary_holds(shop, new_project):
     settings = json.dumps({"ops_recorder": "none", "ops_elementary_schema": "theirs"})
     elsewhere = ["--project-dir", fresh.path, "--profiles-dir", fresh.path, "--target", "dev"]
 
-    output = run_importer(shop, fresh.path / "old", *elsewhere, "--vars", settings).expect(0).output
+    output = (
+        shop.execute(EXECUTABLE, "import", fresh.path / "old", *elsewhere, "--vars", settings)
+        .expect(0)
+        .output
+    )
 
     assert "Imported: 75 (results: 75)\nAlready there: 76 (results: 76)\n" in output
     nodes = 18 if "dbt_utils" in shop.packages else 16
@@ -214,7 +219,7 @@ def test_before_any_build_it_skips_what_elementary_holds(shop, new_project):
 def test_a_database_that_refuses_everything_stops_the_import(shop):
     shop.admin(f"revoke insert on ops__invocations from {shop.dbt_role}")
 
-    output = run_importer(shop, "archive").expect(2).output
+    output = run_importer(shop, "archive", exits=2)
 
     assert "Stopped: permission denied for table ops__invocations" in output
     assert "Imported: 0\n" in output
@@ -222,4 +227,4 @@ def test_a_database_that_refuses_everything_stops_the_import(shop):
 
 
 def test_a_folder_with_no_artifact_is_an_error(shop):
-    assert "Found no run_results.json" in run_importer(shop, "models").expect(1).output
+    assert "Found no run_results.json" in run_importer(shop, "models", exits=1)

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
-
 from dashboards.cards import load_cards
+
 from integration_tests.harness import REPOSITORY
 
 FILES = {
@@ -105,21 +105,44 @@ def test_the_reader_reads_the_ten_cards(new_project, release, form, recorder):
     assert cards["largest_tables"]
 
 
-def test_a_tarball_brings_the_package_and_working_tools_and_nothing_else(new_project, release):
+def test_a_tarball_brings_the_package_and_a_command_that_pip_installs(new_project, release, tmp_path):
     project = install(new_project, release["tarball"])
     package = project.path / "dbt_packages/warehouse_ops"
+
+    pip_install(tmp_path, package)
 
     arrived = {path.name for path in package.iterdir() if path.suffix != ".md"}
     assert arrived == {
         "LICENSE",
-        "dashboards",
+        "database",
         "dbt_project.yml",
         "macros",
         "models",
         "packages.yml",
-        "tools",
+        "pyproject.toml",
+        "src",
     }
-    for tool in ("import_artifacts.py", "metabase_sync.py", "superset_bundle.py"):
-        assert (
-            "usage:" in project.execute(sys.executable, package / "tools" / tool, "--help").expect(0).output
-        )
+    source = (REPOSITORY / "src").rglob("*.*")
+    files = [path.relative_to(REPOSITORY / "src") for path in source if path.suffix != ".pyc"]
+    assert [file for file in files if not (tmp_path / file).exists()] == []
+    version = project.execute(tmp_path / "bin/warehouse-ops", "--version", env={"PYTHONPATH": str(tmp_path)})
+    assert version.expect(0).output.startswith("warehouse-ops, version ")
+
+
+def test_pip_installs_the_command_from_a_git_url(release, tmp_path):
+    pip_install(tmp_path, "git+{git}@{revision}".format(**release["git"]))
+    assert (tmp_path / "bin/warehouse-ops").exists()
+    assert (tmp_path / "warehouse_ops/cli.py").exists()
+
+
+def pip_install(folder, what):
+    """By way of a wheel, and with no network."""
+    options = [
+        "--quiet",
+        "--no-index",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-compile",
+        f"--target={folder}",
+    ]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, what], check=True)

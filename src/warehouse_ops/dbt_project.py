@@ -1,11 +1,13 @@
 """The dbt project around the command. dbt runs in a process of its own, which takes its memory with it."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Mapping
 from functools import cached_property
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from warehouse_ops.terminal import Failure
@@ -14,8 +16,19 @@ DBT_OPTIONS = ("project_dir", "profiles_dir", "profile", "target", "vars")
 BY_URL = "Or set WAREHOUSE_OPS_DB_URL, which needs no dbt."
 
 
+def from_environment(option: str) -> str | None:
+    return os.environ.get(f"DBT_ENGINE_{option.upper()}") or os.environ.get(f"DBT_{option.upper()}")
+
+
+def project_folder(given: str | None) -> Path:
+    around = (path for path in (Path.cwd(), *Path.cwd().parents) if (path / "dbt_project.yml").exists())
+    return Path(given or from_environment("project_dir") or next(around, Path.cwd()))
+
+
 class DbtProject:
     def __init__(self, options: Mapping[str, str | None]) -> None:
+        if not ((folder := project_folder(options.get("project_dir"))) / "dbt_project.yml").exists():
+            raise Failure(f"{folder} is not a dbt project. Run this in one, or give --project-dir. {BY_URL}")
         self._options = [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value]
 
     @property
@@ -36,6 +49,10 @@ class DbtProject:
 
     def schema(self) -> str:
         return str(self._fact("schema"))
+
+    def likely_schema(self) -> str:
+        """Where the project is too broken to say, the name that dbt gives by default."""
+        return str(self._facts.get("schema") or f"{self._fact('target_schema')}_ops")
 
     def create_store(self) -> None:
         """Or upgrade it."""

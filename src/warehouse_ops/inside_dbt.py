@@ -3,7 +3,9 @@
 # mypy: disable-error-code="no-untyped-call, untyped-decorator"
 
 import json
+import re
 import sys
+import tempfile
 from typing import Any
 
 import click
@@ -19,7 +21,12 @@ from dbt_common.events.functions import env_scrubber
 
 PACKAGE = "warehouse_ops"
 SILENT = ["--log-level=none", "--log-level-file=none", "--no-write-json", "--no-send-anonymous-usage-stats"]
+SILENT.append(f"--log-path={tempfile.gettempdir()}")  # dbt makes the folder even to log nothing.
 LIBPQ = ("host", "port", "user", "password", "connect_timeout", "sslmode", "sslcert", "sslkey", "sslrootcert")
+HARMLESS = re.compile(
+    r"Env var required but not provided: '\w+'"
+    r"|^(Could not find profile|The profile '\S+' does not have a target|the target's).*"
+)
 
 answer: dict[str, Any] = {}  # Filled step by step, so that a broken project still yields its profile.
 
@@ -62,6 +69,14 @@ def find_schema(context: click.Context) -> None:
     answer["schema"] = schema
 
 
+def _about_profile(error: str) -> str:
+    """dbt quotes the lines and values of a profile that it cannot read."""
+    if harmless := HARMLESS.search(error):
+        return harmless[0]
+    place = "".join(re.findall(r" near line \d+", error)[:1])
+    return f"profiles.yml is missing, or it or dbt_project.yml is not valid{place}. `dbt debug` says why"
+
+
 def main(question: str, *options: str) -> None:
     if question == "describe":
         cli.commands["parse"].callback = describe
@@ -71,7 +86,9 @@ def main(question: str, *options: str) -> None:
         outcome = dbtRunner().invoke(["run-operation", f"{PACKAGE}.sync", *SILENT, *options])
         error = outcome.exception or (None if outcome.success else outcome.result.results[0].message)
     if error:
-        answer["error"] = env_scrubber(" ".join(str(error).split()))
+        text = " ".join(str(error).split()).removeprefix("Runtime Error ")
+        is_loaded = "connection" in answer or question != "describe"
+        answer["error"] = env_scrubber(text if is_loaded else _about_profile(text))
     print("\n" + json.dumps(answer))
 
 

@@ -162,12 +162,19 @@ class Warehouse:
         return f"Could not connect: {cause}. Check {source}."
 
 
-def locate(db_url: str | None, schema: str | None, dbt_options: Mapping[str, str | None]) -> Warehouse:
+def locate(
+    db_url: str | None,
+    schema: str | None,
+    dbt_options: Mapping[str, str | None],
+    *,
+    may_be_broken: bool = False,
+) -> Warehouse:
     """By the URL, or else by the dbt project."""
     if db_url:
         return Warehouse(_with_timeout(_parse(db_url)), schema)
     project = DbtProject(dbt_options)
-    return Warehouse(_with_timeout(project.connection()), schema or project.schema(), project)
+    schema = schema or (project.likely_schema() if may_be_broken else project.schema())
+    return Warehouse(_with_timeout(project.connection()), schema, project)
 
 
 def explain(error: psycopg.Error) -> Failure:

@@ -125,8 +125,7 @@ class Harvest:
             spool.add(name, invocation)
             self._project_name = self._project_name or invocation["project_name"]
         if run.has_failed and not results.is_failure_explained:
-            only_project = next(iter(reader.projects)) if len(reader.projects) == 1 else None
-            if not (project_name := self._project_name or only_project):
+            if not (project_name := self._project_name or reader.only_project):
                 raise Refused("failed before dbt named its project: give --project-name")
             spool.add(f"run {run.id}", run.as_failure(project_name))
         elif not results.invocations and not results.refused:

@@ -49,8 +49,9 @@ def command(
     ended_at = datetime.now(UTC)
 
     def afterwards() -> None:
+        options = {name: line.option(name) for name in DBT_OPTIONS}
         with _reporting("record this run"):
-            warehouse = locate(db_url, schema, {name: line.option(name) for name in DBT_OPTIONS})
+            warehouse = locate(db_url, schema, options, may_be_broken=True)
             with _reporting("record this run"):
                 watch.record(warehouse, code, ended_at)
             if notify:

@@ -44,6 +44,10 @@ class Reader:
     job: Json = field(default_factory=dict)  # What the user says of them.
     project_name: str | None = None  # Where it is certain.
 
+    @property
+    def only_project(self) -> str | None:
+        return next(iter(self.projects)) if len(self.projects) == 1 else None
+
     def read(self, artifact: Any) -> Json | Manifest | None:
         """An invocation or a manifest. None if dbt did not write this."""
         metadata = artifact.get("metadata") if isinstance(artifact, dict) else None

@@ -1,6 +1,5 @@
 """What dbt's command line and project file say, read without dbt: they may be why it failed."""
 
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+
+from warehouse_ops.dbt_project import from_environment, project_folder
 
 COMMANDS = ("build", "run", "test", "seed", "snapshot", "retry", "freshness", "deps", "parse", "compile")
 
@@ -39,22 +40,12 @@ class CommandLine:
 
     @property
     def target_folder(self) -> Path:
-        return self._project_folder / (
-            self._setting("target_path") or self._project_setting("target-path") or "target"
-        )
+        given = self.option("target_path") or from_environment("target_path")
+        return self._project_folder / (given or self._project_setting("target-path") or "target")
 
     @property
     def _project_folder(self) -> Path:
-        around = (
-            folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / "dbt_project.yml").exists()
-        )
-        return Path(self._setting("project_dir") or next(around, "."))
-
-    def _setting(self, name: str) -> str | None:
-        variable = name.upper()
-        return (
-            self.option(name) or os.environ.get(f"DBT_ENGINE_{variable}") or os.environ.get(f"DBT_{variable}")
-        )
+        return project_folder(self.option("project_dir"))
 
     def _project_setting(self, key: str) -> str | None:
         """From that line alone, since the rest of the file may not parse."""

@@ -60,8 +60,7 @@ class Watch:
         return {field: value for field, value in found.items() if value}
 
     def _project_name(self, loader: Loader) -> str:
-        known = list(loader.reader({}).projects)
-        if name := self._line.project_name or (len(known) == 1 and known[0]):
+        if name := self._line.project_name or loader.reader({}).only_project:
             return name
         raise Failure("The project's name is not known. Run this in its folder, or give dbt --project-dir.")
 
