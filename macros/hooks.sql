@@ -1,19 +1,17 @@
-{# These run in every dbt command, so they do little in Jinja, and nothing that the database does makes them raise. #}
+{# These run in every dbt command. They only carry what dbt knows to the database, where database/hooks/ does the work. #}
 
 {% macro on_run_start() %}
-    {% if not warehouse_ops.hooks_apply() %}
-        {% do return('') %}
-    {% endif %}
-    {% set settings = warehouse_ops.settings() %}
-    {% if ' model.warehouse_ops.' in ' ' ~ selected_resources | join(' ') %}
-        {% do warehouse_ops.install() %}
-    {% endif %}
-    {% if settings['recorder'] != 'none' %}
-        {% set marked = warehouse_ops.attempt('mark_task', warehouse_ops.this_invocation()) %}
-        {# Said now, because elementary's own hook fails for it, and dbt then skips ours. #}
-        {% if marked.get('value') is false and 'model.elementary.dbt_run_results' in graph['nodes'] and settings['checks'] != 'off' %}
-            {% do warehouse_ops.report(settings, [['not_recorded', 'elementary cannot record without the TEMPORARY privilege',
-                'grant temporary on database ' ~ adapter.quote(target.database) ~ ' to ' ~ adapter.quote(target.role or target.user)]]) %}
+    {% set context = warehouse_ops.hook_context() %}
+    {% if context %}
+        {% do context['invocation'].update(selected=selected_resources | reject('in', context['own_ids']) | list) %}
+        {% set reply = warehouse_ops.follow('start', context) %}
+        {% if reply['needs_catalog'] %}
+            {% set reply = warehouse_ops.follow('start', dict(context, catalog=warehouse_ops.project_catalog())) %}
+        {% endif %}
+        {% if reply['state'] == 'OPS03' %}
+            {% do exceptions.raise_database_error('warehouse_ops: ' ~ reply['error']) %}
+        {% elif reply['error'] and context['is_building'] and reply['state'] not in ('OPS02', '42501') %}
+            {% do warehouse_ops.say(reply['error']) %}
         {% endif %}
     {% endif %}
     {% do return('') %}
@@ -21,47 +19,64 @@
 
 
 {% macro on_run_end(results) %}
-    {% if not warehouse_ops.hooks_apply() %}
+    {% set context = warehouse_ops.hook_context() %}
+    {% if not context %}
         {% do return('') %}
     {% endif %}
-    {% set settings = warehouse_ops.settings() %}
-    {% set invocation = warehouse_ops.this_invocation() %}
-    {% set findings = [] %}
 
-    {% set claim = warehouse_ops.attempt('claim_history', invocation) if settings['recorder'] != 'none' else {} %}
-    {% if claim.get('state') == 'OPS02' %}
-        {% do findings.append(['not_recorded', claim['error'], "disable the package's models for this target, or give them another +schema"]) %}
-    {% elif settings['recorder'] != 'none' %}
-        {% set replies = [claim] if 'error' in claim else [
-            warehouse_ops.attempt('record', [dict(invocation, results=warehouse_ops.result_rows(results))])
-                if settings['recorder'] == 'builtin' else {},
-            warehouse_ops.sync_catalog(dict(graph, unit_tests=warehouse_ops.unit_tests()), invocation['project_name']),
-            warehouse_ops.attempt('mark_task', dict(invocation, is_finished=true)),
-        ] %}
-        {% for subject, reply in zip(['this invocation', "the project's resources", 'the end of this invocation'], replies)
-            if 'error' in reply and not findings %}
-            {% do findings.append(['not_recorded', 'could not record ' ~ subject ~ ': ' ~ reply['error'],
-                'let the dbt role create in and write to schema ' ~ warehouse_ops.ops_schema() ~ ', and keep its tables unlocked']) %}
+    {% set rows, tracked = [], [] %}
+    {% for result in results if context['is_recorded'] %}
+        {% set node, status = result.node, result.status | string %}
+        {% set row = {'node_id': node.unique_id, 'status': status, 'execution_seconds': result.execution_time} %}
+        {% for timing in result.timing if timing.started_at and timing.completed_at %}
+            {% set step = 'compile_' if timing.name == 'compile' else '' %}
+            {% do row.update({step ~ 'started_at': timing.started_at | string, step ~ 'completed_at': timing.completed_at | string}) %}
         {% endfor %}
+        {% if status in ('pass', 'warn', 'fail') and node.resource_type != 'source' %}
+            {% do row.update(failures=result.failures) %}
+            {% do tracked.append({
+                'test_id': node.unique_id, 'name': node.name, 'status': status, 'ops': node.config.meta['ops'], 'row_limit': node.config.limit,
+                'place': [node.schema, node.alias, node.relation_name],
+                'is_stored': (flags.STORE_FAILURES is true) if node.config.store_failures is none else node.config.store_failures,
+            }) if 'ops' in node.config.meta and node.resource_type == 'test' %}
+        {% else %}
+            {# Below its second line of text, an error is SQL and data. #}
+            {% set message = result.message if status != 'success' and result.message else '' %}
+            {% do row.update(
+                rows_affected=(result.adapter_response or {}).get('rows_affected'), failures=result.failures | default(none),
+                max_loaded_at=result.max_loaded_at | string if result.max_loaded_at else none,
+                message=(message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
+                    ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none) %}
+        {% endif %}
+        {% do rows.append(row) %}
+    {% endfor %}
 
-        {% set tracked = results | selectattr('node.config.meta.ops', 'defined') | list if flags.WHICH in ['build', 'test'] %}
-        {% do findings.extend(warehouse_ops.capture_failing_rows(tracked, invocation) if tracked else []) %}
-    {% endif %}
+    {# When a failed on-run-start hook makes dbt skip every node, it passes on no result, not even the hook's. #}
+    {% for id in selected_resources if not results and id in graph['nodes'] and graph['nodes'][id]['config']['materialized'] != 'ephemeral' %}
+        {% do rows.append({'node_id': 'operation.' ~ project_name ~ '.on-run-start', 'status': 'error'}) if loop.first %}
+        {% do rows.append({'node_id': id, 'status': 'skipped'}) %}
+    {% endfor %}
 
-    {% if settings['retention_days'] and 'error' not in claim %}
-        {% do findings.extend(warehouse_ops.prune_daily(settings['retention_days'])) %}
-    {% endif %}
-    {% if settings['checks'] != 'off' %}
-        {% do findings.extend(warehouse_ops.run_checks(settings, results, is_failing=findings | length > 0)) %}
-    {% endif %}
-    {% if findings %}
-        {% do warehouse_ops.report(settings, findings, is_fatal=settings['checks'] == 'error') %}
-    {% endif %}
-    {% do return('') %}
+    {% do context.update(findings=warehouse_ops.call('capture_rows', dict(context, tests=tracked))['value'] or []) if tracked %}
+    {% do context['invocation'].update(results=rows) %}
+    {% set reply = warehouse_ops.follow('finish', context) %}
+    {% set failure = warehouse_ops.report_unreachable(context, reply) if reply['error'] else reply['failure'] %}
+    {# A hook that raises in Jinja makes dbt speak of a keyboard interrupt. #}
+    {% do return("do $$ begin raise 'warehouse_ops: " ~ failure ~ "'; end $$" if failure else '') %}
 {% endmacro %}
 
 
-{# compile and docs generate render hooks too. A retry has the name of the command that it repeats. #}
-{% macro hooks_apply() %}
-    {% do return(warehouse_ops.ops_schema() and flags.WHICH in ['run', 'build', 'test', 'seed', 'snapshot', 'freshness']) %}
+{# The one finding that the database cannot make. Returns the failure, if it is one. #}
+{% macro report_unreachable(context, reply) %}
+    {% if not context['is_recorded'] or 'not_recorded' in context['vars'].get('ops_ignore_checks') | string %}
+        {% do return(none) %}
+    {% endif %}
+    {% do warehouse_ops.say('WARNING [not_recorded] ' ~ {
+        'OPS02': reply['error'] ~ ". Fix: disable the package's models for this target, or give them another +schema",
+        '42501': 'could not record this invocation: ' ~ reply['error'] ~ '. Fix: ' ~ (
+            'grant create on database ' ~ adapter.quote(target.database) ~ ' to ' ~ adapter.quote(target.role or target.user)
+            if 'for database' in reply['error'] else "as the role that built the package, dbt run-operation warehouse_ops.grant_writer --args '"
+            ~ builtins.tojson({'role': target.role or target.user}).replace("'", '\\u0027') ~ "'"),
+    }.get(reply['state'], 'could not record this invocation: ' ~ reply['error'] ~ '. Fix: dbt run --select package:warehouse_ops')) %}
+    {% do return('the sanity checks found not_recorded.' if context['vars'].get('ops_checks') | lower == 'error' else none) %}
 {% endmacro %}

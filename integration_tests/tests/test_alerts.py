@@ -109,22 +109,29 @@ def test_late_and_failed_loads(builtin_history):
 
 
 @pytest.mark.parametrize(
-    ("check", "hours_old", "severity"),
-    [
-        ("pass", 13, "warn"),
-        ("pass", 37, "error"),
-        ("warn", 13, "warn"),
-        ("error", 37, "error"),
-        ("warn", 37, "error"),
-    ],
+    ("check", "hours_old", "severities"),
+    [("pass", 13, []), ("warn", 13, ["warn"]), ("error", 37, ["error"]), ("warn", 37, ["warn"])],
 )
-def test_a_stale_source_is_one_alert_by_its_age_now(history, check, hours_old, severity):
+def test_stale_is_the_verdict_of_a_check(history, check, hours_old, severities):
     history.catalog(*GRAPH[1:], Node(SPEND, owner="marketing", warn_after_hours=12, error_after_hours=36))
     history.invoke(ago(hours=2), {SPEND: Result(check, max_loaded_at=ago(hours=hours_old))})
 
     assert history.read("select alert_kind, severity, owner, affected_exposures from ops_alerts") == [
-        ("source_stale", severity, "marketing", "audit, board")
+        ("source_stale", severity, "marketing", "audit, board") for severity in severities
     ]
+
+
+@pytest.mark.parametrize(("last_hours_ago", "kinds"), [(20, []), (40, ["source_unchecked"])])
+def test_a_nightly_check_is_overdue_only_after_it_missed_a_night(history, last_hours_ago, kinds):
+    history.catalog(Node(SPEND, warn_after_hours=12))
+    for night in range(5):
+        checked = ago(days=night, hours=last_hours_ago)
+        history.invoke(checked, {SPEND: Result("pass", max_loaded_at=checked)}, job_id="nightly")
+    for hours in range(4):
+        history.invoke(ago(hours=hours), {OTHER: "success"}, job_id="nightly")
+
+    assert history.column("select alert_kind from ops_alerts") == kinds
+    assert history.column("select is_late from ops_source_freshness") == [bool(kinds)]
 
 
 def test_a_source_with_a_threshold_that_nobody_checks(history):
@@ -202,7 +209,7 @@ def test_a_hook_that_passed_is_no_alert(history):
 def test_a_killed_dbt_is_an_alert_until_the_same_task_finishes(new_project):
     slow = "{{ config(materialized='table') }} select 1 as id from pg_advisory_xact_lock_shared(7)"
     project = new_project({"models/slow.sql": slow})
-    project.dbt("run", "--select", "+ops_alerts").expect(0)
+    project.dbt("run", "--select", "ops_alerts", "ops_pipeline_health").expect(0)
     task = {"env": {"JOB_ID": "nightly"}}
 
     with project.connect(project.dbt_role) as gate:
@@ -214,10 +221,9 @@ def test_a_killed_dbt_is_an_alert_until_the_same_task_finishes(new_project):
         assert project.reader(KINDS) == []
         running.kill()
 
-    # It stays for as long as the task keeps starting, however long ago it first died.
-    for age in ("3 hours", "30 days"):
-        project.query("update ops__tasks set unfinished_since = unfinished_since - %s::interval", [age])
-        assert project.reader(KINDS) == [("run_unfinished", "error", "shop/nightly")]
+    assert project.reader("select status from ops_pipeline_health") == [("running",)]
+    project.query("update ops__running set overdue_at = overdue_at - interval '3 hours'")
+    assert project.reader(KINDS) == [("run_unfinished", "error", "shop/nightly")]
 
     project.dbt("run", "--select", "slow", **task).expect(0)
     assert project.reader(KINDS) == []

@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501 - the tables read best with one error to a line.
 
+import re
+
 import psycopg
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -122,6 +124,12 @@ def shown(history, reports):
     return [by_node[node] for node in results]
 
 
+def catalog_of(words):
+    """The nodes that `shown` reports on, each with these words in its source."""
+    resources = [{"node_id": f"{MODEL}{n}", "words": each} for n, each in enumerate(words)]
+    return {"project_name": "shop", "generated_at": ago(hours=2), "fingerprint": "", "resources": resources}
+
+
 def holding(value):
     return [(node, status, message and message.replace("@@", value)) for node, status, message, _ in REPORTS]
 
@@ -143,6 +151,8 @@ def test_postgresqls_own_errors_have_a_kind_and_show_only_plain_names(history):
             boss int references raw.people);
         insert into raw.people values (1, '{SECRET}'), (2, '{SECRET}')"""
     )
+    words = [tuple(re.findall(r"\w+", statement)) for statement, *_ in STATEMENTS]
+    history.call("import_catalog", catalog_of(words))
     reports = []
     for statement, *_ in STATEMENTS:
         with pytest.raises(psycopg.Error) as refused, history.writer.transaction():

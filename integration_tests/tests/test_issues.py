@@ -40,7 +40,7 @@ def test_a_failure_opens_a_success_archives_and_another_failure_recurs(history):
 def test_tests_and_sources_open_issues_and_a_warning_that_worsens_is_one(history):
     nights(history, NOT_NULL, "warn", "fail")
     nights(history, SPEND, "runtime error", "error", "warn")
-    nights(history, ORDERS, "success", "no-op", "postponed", "skipped")
+    nights(history, ORDERS, "success", "no-op", "postponed", "reused")
 
     assert history.read("select resource_type, state, outcome, occurrences from ops_issues order by 1") == [
         ("source", "active", "warn", 3),
@@ -69,16 +69,15 @@ def test_an_issue_shows_its_latest_error(history):
     ]
 
 
-def test_a_failure_that_a_retry_fixed_opens_nothing_but_makes_the_node_flaky(history):
+def test_a_failure_that_a_retry_fixed_is_archived_as_retried_and_makes_the_node_flaky(history):
     for minutes, status in [(90, "error"), (80, "error"), (70, "success")]:
         history.invoke(ago(minutes=minutes), {ORDERS: status}, job_run_id="monday")
-    assert history.read("select * from ops_issues") == []
+    assert history.read("select state, close_reason, occurrences from ops_issues") == [("archived", "retried", 1)]
 
     for minutes in (20, 10):
         history.invoke(ago(minutes=minutes), {ORDERS: "error"}, job_run_id="tuesday")
-    assert history.read("select state, occurrences, is_flaky, is_recurring from ops_issues") == [
-        ("active", 1, True, False)
-    ]
+    active = "select occurrences, is_flaky, is_recurring from ops_issues where state = 'active'"
+    assert history.read(active) == [(1, True, False)]
 
 
 def test_a_retry_that_passes_closes_the_issue_of_an_earlier_run(history):
@@ -155,10 +154,6 @@ def test_an_issue_has_the_owner_of_its_node(history):
     assert history.column("select owner from ops_issues order by opened_at") == ["finance", "finance", None]
 
 
-def annotate(history, issue_id, version=None, **changes):
-    return history.call("annotate", {"issue_id": issue_id, "version": version, "changes": changes})
-
-
 def test_an_annotation_stays_text_and_survives_later_runs_and_a_rebuild(builtin_history):
     history = builtin_history
     history.invoke(ago(hours=4), {ORDERS: "error"})
@@ -174,17 +169,16 @@ def test_an_annotation_stays_text_and_survives_later_runs_and_a_rebuild(builtin_
     done = history.project.operation("annotate", issue_id=issue, note=note + "\0", assignee="").expect(0)
     for hours, status in [(3, "error"), (2, "success"), (1, "error")]:
         history.invoke(ago(hours=hours), {ORDERS: status})
-    history.project.dbt("run", "--full-refresh", "--select", "ops_issues", "stg_ops__annotations").expect(0)
+    history.project.dbt("run", "--full-refresh", "--select", "ops_issues").expect(0)
 
     assert "version 2" in done.ops_lines[0]
     assert history.read(ANNOTATION) == [
         ("investigating", None, note, "https://tickets.test/7", 2),
         (None, None, None, None, 0),
     ]
-    log = history.execute(
-        "select version, assignee, annotated_by from ops__annotations order by 1"
-    ).fetchall()
-    assert log == [(1, "finance", history.project.dbt_role), (2, None, history.project.dbt_role)]
+    log = history.read("select version, detail, actor from ops_issue_events where version > 0 order by 1")
+    assert [(version, actor) for version, _, actor in log] == [(n, history.project.dbt_role) for n in (1, 2)]
+    assert "assignee: finance" in log[0].detail and "assignee: (cleared)" in log[1].detail
 
 
 @pytest.mark.parametrize(
@@ -192,9 +186,14 @@ def test_an_annotation_stays_text_and_survives_later_runs_and_a_rebuild(builtin_
     [
         ({"issue_id": "issue-unheard-of", "note": "x"}, 'issue_id cannot be "issue-unheard-of"'),
         ({"note": "x", "version": 4}, "conflict"),
-        ({"note": "x", "version": "latest"}, "version cannot be 'latest'"),
+        ({"note": "x", "version": "latest"}, 'version cannot be "latest"'),
         ({"ticket_url": "javascript:void(0)"}, "ticket_url cannot be"),
-        ({"asignee": "finance"}, "cannot be 'asignee'"),
+        ({"asignee": "finance"}, 'cannot be "asignee"'),
+        ({"verdict": "maybe"}, "It accepts true_positive, false_positive, accepted"),
+        ({"priority": 1}, "priority cannot be 1"),
+        ({"snoozed_until": "2001-01-01"}, "a time in the future"),
+        ({"snoozed_until": "01/02/2090"}, "a time in the future"),
+        ({}, "annotate needs one of"),
     ],
 )
 def test_a_wrong_annotation_is_refused_and_changes_nothing(builtin_history, arguments, complaint):
@@ -202,9 +201,9 @@ def test_a_wrong_annotation_is_refused_and_changes_nothing(builtin_history, argu
     nights(history, ORDERS, "error")
     [issue] = history.column("select issue_id from ops_issues")
 
-    refused = history.project.operation("annotate", **{"issue_id": issue} | arguments).expect(1)
+    with pytest.raises(psycopg.Error, match=complaint):
+        history.annotate(**{"issue_id": issue} | arguments)
 
-    assert complaint in refused.output
     assert history.read(ANNOTATION) == [(None, None, None, None, 0)]
 
 
@@ -212,7 +211,7 @@ def test_an_archived_issue_can_be_annotated_and_a_repeat_is_no_new_version(histo
     nights(history, ORDERS, "error", "success")
     [issue] = history.column("select issue_id from ops_issues")
 
-    assert [annotate(history, issue, note=note) for note in ("disk", "disk", "full disk")] == [1, 1, 2]
+    assert [history.annotate(issue, note=note)[issue] for note in ("disk", "disk", "full disk")] == [1, 1, 2]
     assert history.read(ANNOTATION) == [(None, None, "full disk", None, 2)]
 
 
@@ -224,11 +223,11 @@ def test_of_two_who_annotate_the_same_version_at_once_the_second_gets_a_conflict
         'issue_id', %s::text, 'version', 0, 'changes', '{"assignee": "marketing"}'::jsonb))"""
 
     with ThreadPoolExecutor() as pool, history.writer.transaction():
-        annotate(history, issue, version=0, assignee="finance")
+        history.annotate(issue, version=0, assignee="finance")
         second = pool.submit(history.project.query, change, [issue])
         while not second.done() and not history.read("select 1 from pg_locks where not granted"):
             pass
 
-    with pytest.raises(psycopg.errors.RaiseException, match="conflict"):
+    with pytest.raises(psycopg.Error, match="conflict"):
         second.result()
     assert history.read(ANNOTATION) == [(None, "finance", None, None, 1)]

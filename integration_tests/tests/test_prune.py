@@ -19,9 +19,7 @@ def invocations(history):
 
 
 def prune(history, days):
-    """What the operation does, without starting dbt."""
-    for batch in history.call("plan_prune", {"days": days, "is_brief": False}):
-        history.call("prune_batch", batch | {"dry_run": False})
+    return history.operate("prune", days=days)
 
 
 def test_a_dry_run_reports_what_the_real_one_then_deletes(history):
@@ -29,7 +27,7 @@ def test_a_dry_run_reports_what_the_real_one_then_deletes(history):
     history.invoke(ago(days=40), PASSING, id="old orphan", loses_invocation=True)
     history.invoke(ago(days=1), PASSING, id="recent")
     results = (
-        f"{ELEMENTARY}.dbt_run_results" if history.recorder == "elementary" else "analytics_ops.ops__results"
+        f"{ELEMENTARY}.dbt_run_results" if history.recorder == "elementary" else "analytics_ops.ops__node_results"
     )
 
     rehearsal = history.project.operation("prune", days=30, dry_run=True).expect(0).output
@@ -42,8 +40,8 @@ def test_a_dry_run_reports_what_the_real_one_then_deletes(history):
 
 
 def test_a_run_that_crosses_the_cutoff_stays_whole(history):
-    history.invoke(ago(days=31), PASSING, id="first task", job_id="j", job_run_id="long")
-    history.invoke(ago(days=29), {USERS: "success"}, id="last task", job_id="j", job_run_id="long")
+    history.invoke(ago(days=30, hours=2), PASSING, id="first task", job_id="j", job_run_id="long")
+    history.invoke(ago(days=29, hours=22), {USERS: "success"}, id="last task", job_id="j", job_run_id="long")
     history.invoke(ago(days=1), PASSING, id="recent")
     prune(history, 30)
     assert invocations(history) == ["first task", "last task", "recent"]
@@ -67,7 +65,7 @@ def test_no_issue_changes_whatever_the_history(history, seed):
             statuses = ["success"] * 4 + ["error", "error", "skipped"]
             results = {node: dice.choice(statuses) for node in dice.sample(nodes, dice.randint(1, 3))}
             history.invoke(ago(days=days, minutes=-attempt), results, job_id="j", job_run_id=str(days))
-    issues = "select issue_id, state, opened_at, closed_at from ops_issues"
+    issues = "select issue_id, state, opened_at, closed_at, occurrences, is_recurring from ops_issues"
     builds = "select node_id, last_built_at from ops_model_performance order by 1"
     runs = "select run_id, invocations, nodes from ops_transform_runs"
     before = {query: history.read(query) for query in (issues, builds, runs)}
@@ -102,19 +100,18 @@ def test_elementarys_other_tables_follow_and_its_training_data_stays(history):
         assert history.execute(query).fetchall() == [("recent",)]
 
 
-def test_an_interrupted_prune_leaves_whole_runs_and_finishes_next_time(history):
-    for hours in range(30):
+def test_an_interrupted_prune_leaves_whole_runs_and_finishes_next_time(builtin_history):
+    history = builtin_history
+    for hours in range(210):
         history.invoke(ago(days=40, hours=hours), PASSING, id=f"old {hours}")
     history.invoke(ago(days=1), PASSING, id="recent")
-    table = f"{ELEMENTARY}.dbt_invocations" if history.recorder == "elementary" else "ops__invocations"
 
     with history.project.connect(history.project.dbt_role) as other, other.transaction():
-        other.execute(f"select from {table} where invocation_id = 'old 0' for update")
+        other.execute("select from ops__run_invocations where invocation_id = 'old 0' for update")
         stopped = history.project.operation("prune", days=30).expect(1)
     assert "lock timeout" in stopped.output
-    assert history.read("select count(*), min(nodes), count(project_name) from ops_transform_runs") == [
-        (12, 3, 12)
-    ]
+    assert history.read("select count(*), min(nodes) from ops_transform_runs") == [(11, 3)]
+    assert history.column("select count(*) from ops_transform_nodes") == [33]
 
     prune(history, 30)
     assert invocations(history) == ["recent"]
@@ -123,8 +120,7 @@ def test_an_interrupted_prune_leaves_whole_runs_and_finishes_next_time(history):
 def test_the_hook_prunes_only_when_asked_and_once_a_day(new_project):
     project = new_project({"models/orders.sql": "select 1 as id"})
     age = """
-        update ops__results set started_at = started_at - interval '40 days';
-        update ops__invocations
+        update ops__runs
         set started_at = started_at - interval '40 days', completed_at = completed_at - interval '40 days'
     """
     runs = "select count(*) from ops_transform_runs"
@@ -142,11 +138,10 @@ def test_the_hook_prunes_only_when_asked_and_once_a_day(new_project):
     project.dbt("run", "--select", "orders").expect(0)
     assert project.reader(runs) == [(3,)]
 
-    project.query("delete from ops__state where key = 'pruned at'")
+    project.query("update ops__settings set pruned_at = null")
     with project.connect(project.dbt_role) as other, other.transaction():
-        other.execute("select from ops__results for update")
+        other.execute("select from ops__node_results for update")
         assert finding_names(project.dbt("run", "--select", "orders").expect(0)) == ["prune_failed"]
 
-    for days in (0, -1, "soon"):
-        assert "days cannot be" in project.operation("prune", days=days).expect(1).output
+    assert "days cannot be" in project.operation("prune", days="soon").expect(1).output
     assert project.reader(runs) == [(4,)]

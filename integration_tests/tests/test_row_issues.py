@@ -1,7 +1,5 @@
 """ops_row_issues: each failing row of a tracked test is an issue."""
 
-import uuid
-
 import psycopg
 import pytest
 
@@ -23,15 +21,17 @@ def history(builtin_history):
     return builtin_history
 
 
-def capture(history, hours_ago, rows, *, test=TEST, limit=None, run=None):
+def capture(history, hours_ago, rows, *, test=TEST, limit=None, run=None, status=None, **ops):
     """A test stores these rows, each an id or an (id, region), and the hook captures them."""
     history.execute("delete from audit.failures")
     for row in rows:
         key = row if isinstance(row, tuple) else (row, "eu")
         history.execute("insert into audit.failures values (%s, %s, random()::text)", key)
-    invocation = {"invocation_id": str(uuid.uuid4()), "job_run_id": run, "completed_at": ago(hours=hours_ago)}
-    stored = {"test_id": test, "place": ["audit", "failures"], "key": ["id", "region"], "row_limit": limit}
-    history.call("capture_rows", invocation | stored)
+    status, at = status or ("fail" if rows else "pass"), ago(hours=hours_ago)
+    invocation = {"invocation_id": history.invoke(at, {test: status}, job_run_id=run), "completed_at": at}
+    stored = {"test_id": test, "place": ["audit", "failures"], "is_stored": True, "row_limit": limit}
+    tests = [stored | {"status": status, "ops": {"key": ["id", "region"]} | ops}]
+    assert history.call("capture_rows", {"invocation": invocation, "tests": tests}) == []
 
 
 def test_each_row_opens_closes_and_recurs_by_itself(history):
@@ -62,21 +62,45 @@ def test_a_result_that_was_cut_off_archives_nothing(history):
     capture(history, 3, ["a", "b"], limit=2)
     capture(history, 2, ["c", "c"], limit=2)
     assert history.read(COUNTS) == [("active", 3)]
+    assert history.column("select is_limit_reached from ops_issues") == [True]
 
     capture(history, 1, ["c"], limit=2)
     assert history.read(COUNTS) == [("active", 1), ("archived", 2)]
 
 
-def test_a_row_that_a_retry_fixed_opens_nothing_but_is_flaky(history):
+def test_a_row_that_a_retry_fixed_is_archived_as_retried_and_is_flaky(history):
     capture(history, 4, ["a"], run="monday")
     capture(history, 3, [], run="monday")
-    assert history.read(STATES) == []
+    assert history.column("select close_reason from ops_row_issues") == ["retried"]
 
     capture(history, 2, ["a"], run="tuesday")
     capture(history, 1, ["a"], run="tuesday")
-    assert history.read("select occurrences, is_recurring, is_flaky from ops_row_issues") == [
-        (1, False, True)
-    ]
+    active = "select occurrences, is_recurring, is_flaky from ops_row_issues where state = 'active'"
+    assert history.read(active) == [(1, False, True)]
+
+
+def test_a_row_that_still_fails_is_not_written_again(history):
+    versions = "select xmin::text, ctid::text from ops__failed_rows"
+    capture(history, 4, ["a"])
+    before = history.execute(versions).fetchall()
+    capture(history, 0, ["a"])
+
+    assert history.execute(versions).fetchall() == before
+    assert history.read("select occurrences, last_seen_at > opened_at from ops_row_issues") == [(2, True)]
+
+
+def test_a_test_that_passes_under_its_threshold_has_no_active_rows(history):
+    capture(history, 3, ["a", "b"], status="warn")
+    capture(history, 1, ["a", "c"], status="pass")
+
+    assert history.read(COUNTS) == [("archived", 2)]
+
+
+def test_a_column_can_name_each_rows_owner(history):
+    history.catalog(Node(TEST, owner="finance"))
+    capture(history, 1, [("a", "eu"), ("b", None)], owner_column="region")
+
+    assert history.column("select owner from ops_row_issues order by 1") == ["eu", "finance"]
 
 
 def test_the_rows_of_a_removed_test_close_as_removed(history):
@@ -128,7 +152,7 @@ def test_real_dbt_tracks_a_hundred_thousand_rows_and_reports_a_wrong_key(new_pro
         "create schema raw; create table raw.orders as select generate_series(1, 100000) as id, -1 as amount"
     )
 
-    first = project.dbt("build", "--select", "+ops_row_issues package:shop").expect(1)
+    first = project.dbt("build", "--select", "ops_row_issues package:shop").expect(1)
     assert project.reader(COUNTS) == [("active", 100_000)]
     findings = "\n".join(line for line in first.ops_lines if "rows_not_captured" in line)
     assert "wrong_key: its stored failures have no column idd" in findings

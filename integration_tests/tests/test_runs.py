@@ -122,13 +122,14 @@ def test_a_test_that_fails_on_its_second_attempt_counts_once(history):
     assert history.read(HEALTH) == [(0, 1, 0, "failed")]
 
 
-def test_a_task_that_is_cleared_days_later_joins_its_run_and_keeps_the_id(history):
+def test_a_task_that_is_cleared_days_later_is_a_new_run_and_the_first_keeps_its_id(history):
     history.invoke(ago(days=5), {ORDERS: "error"}, **COSMOS)
     [run_id] = history.column("select run_id from ops_transform_runs")
     history.invoke(ago(days=1), {ORDERS: "success"}, **COSMOS)
 
-    assert history.read("select run_id, outcome from ops_transform_runs") == [(run_id, "ok")]
-    assert history.column("select status from ops_transform_nodes where is_final_attempt") == ["success"]
+    runs = "select run_id = %s, outcome, duration_seconds from ops_transform_runs order by started_at"
+    assert history.read(runs, [run_id]) == [(True, "failed", 1), (False, "ok", 1)]
+    assert history.column("select close_reason from ops_issues") == ["passed"]
 
 
 @pytest.mark.parametrize(
@@ -310,7 +311,8 @@ def test_what_both_recorders_hold_counts_once(elementary_history):
     invocation = history.invoke(start, {ORDERS: "error"})
     results = [{"node_id": ORDERS, "status": "error", "started_at": start}]
     recorded = {"project_name": "shop", "started_at": start, "completed_at": start, "results": results}
-    history.call("record", [recorded | {"invocation_id": id} for id in (invocation, "only ours")])
+    reports = [recorded | {"invocation_id": id} for id in (invocation, "only ours")]
+    assert history.call("import", {"invocations": reports}) == [False, True]
 
     assert sorted(history.column("select run_id from ops_transform_nodes")) == [invocation, "only ours"]
 

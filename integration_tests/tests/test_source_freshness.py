@@ -12,8 +12,8 @@ SPEND = "source.shop.ads.spend"
 STATE = "select status, hours_since_load, is_late from ops_source_freshness"
 
 
-@pytest.mark.parametrize(("hours", "is_late"), [(11, False), (13, True), (-3, False)])
-def test_the_age_is_that_of_now_and_not_of_the_check(history, hours, is_late):
+@pytest.mark.parametrize("hours", [11, 13, -3])
+def test_the_age_is_that_of_now_and_lateness_that_of_the_check(history, hours):
     history.catalog(Node(SPEND, warn_after_hours=12, error_after_hours=36))
     history.invoke(ago(days=2), {SPEND: Result("error", max_loaded_at=ago(days=9))})
     history.invoke(
@@ -21,7 +21,7 @@ def test_the_age_is_that_of_now_and_not_of_the_check(history, hours, is_late):
     )
     history.reader.execute("set timezone = 'Asia/Kathmandu'")
 
-    assert history.read(STATE) == [("pass", pytest.approx(hours, abs=0.01), is_late)]
+    assert history.read(STATE) == [("pass", pytest.approx(hours, abs=0.01), False)]
     assert history.read(
         """select source_id, checked_at, max_loaded_at, warn_after_hours, error_after_hours
         from ops_source_freshness"""

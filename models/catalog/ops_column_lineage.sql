@@ -1,4 +1,5 @@
 -- One row per column that a database view reads, and per column of the view that is a plain copy of it.
+{% set ops = warehouse_ops.ops_schema() %}
 
 with views as (
     select
@@ -15,11 +16,15 @@ with views as (
         and schemas.nspname !~ '^(pg_|information_schema$)'
         and (schemas.nspname::text collate "default", classes.relname::text collate "default") not in (
             select
-                resources.schema_name,
-                resources.table_name
-            from {{ ref('stg_ops__resources').render() }} as resources
-            where
-                not resources.is_project_node and resources.schema_name is not null and resources.table_name is not null
+                nodes.schema_name,
+                nodes.table_name
+            from {{ ops }}.ops__nodes as nodes
+            where nodes.is_own and nodes.schema_name is not null and nodes.table_name is not null
+            union all
+            select
+                built.place ->> 0,
+                built.place ->> 1
+            from {{ ops }}.ops__views as built
         )
 )
 

@@ -1,38 +1,48 @@
--- One row per model, seed, snapshot, source, test or exposure in the project now.
+-- One row per model, seed, snapshot, source, test, exposure or analysis in the project now.
+{% set ops = warehouse_ops.ops_schema() %}
 
-with resources as materialized (
-    select *
-    from {{ ref('stg_ops__resources').render() }}
-    where
-        is_project_node
-        and removed_at is null
-        and resource_type in ('model', 'seed', 'snapshot', 'source', 'test', 'unit_test', 'exposure')
-),
-
-test_counts as (
-    select
-        tested_node_id,
-        count(*) as tests
-    from resources
-    group by tested_node_id
+with levels as (
+    select distinct on (found.node_key) found.*
+    from {{ ops }}.ops__node_levels((select settings.pass from {{ ops }}.ops__settings as settings)) as found
 )
 
 select
-    resources.node_id,
-    resources.node_name,
-    resources.resource_type,
-    resources.package_name,
-    resources.path,
-    case when resources.test_type is null and resources.table_name is not null then resources.schema_name end
-        as schema_name,
-    case when resources.test_type is null then resources.table_name end as table_name,
-    resources.materialization,
-    resources.description,
-    resources.owner,
-    (select string_agg(distinct tag, ', ' order by tag) from unnest(resources.tags) as tag) as tags,
-    history.last_outcome,
-    case when resources.resource_type in ('model', 'seed', 'snapshot') then history.last_built_at end as last_built_at,
-    coalesce(test_counts.tests, 0) as tests
-from resources
-left join {{ ref('int_ops__nodes').render() }} as history on resources.node_id = history.node_id
-left join test_counts on resources.node_id = test_counts.tested_node_id
+    nodes.node_id,
+    nodes.node_name,
+    nodes.resource_type,
+    nodes.package_name,
+    nodes.path,
+    case when not nodes.is_test and nodes.table_name is not null then nodes.schema_name end as schema_name,
+    case when not nodes.is_test then nodes.table_name end as table_name,
+    nodes.materialization,
+    nodes.description,
+    nodes.owner,
+    nodes.tags,
+    states.last_outcome,
+    case when nodes.is_built then states.built_at end as last_built_at,
+    nodes.tests::bigint as tests,
+    {{ ops }}.ops__status(levels.level, case
+        when nodes.resource_type = 'exposure' then upstream.is_known
+        when nodes.is_runnable and nodes.resource_type <> 'analysis' then states.passed_at is not null
+        -- dbt runs nothing for it, so all that is known is whether the project runs.
+        else exists (
+            select 1 from {{ ops }}.ops__jobs as jobs
+            where jobs.last_started_at is not null
+        )
+    end) as status,
+    coalesce(states.flaky_until > now(), false) as is_flaky,
+    levels.title as reason,
+    levels.issue_id as reason_issue_id,
+    nullif(nodes.project_name, '') as project_name,
+    projects.project_version,
+    tested.node_id as tested_node_id
+from {{ ops }}.ops__nodes as nodes
+left join {{ ops }}.ops__node_states as states on nodes.node_key = states.node_key
+left join {{ ops }}.ops__projects as projects on nodes.project_name = projects.project_name
+left join {{ ops }}.ops__nodes as tested on nodes.tested_key = tested.node_key
+left join {{ builtins.ref('warehouse_ops', 'int_ops__upstream').render() }} as upstream
+    on nodes.node_key = upstream.exposure_key
+left join levels on nodes.node_key = levels.node_key
+where
+    nodes.project_name is not null and not nodes.is_removed and not nodes.is_own
+    and nodes.resource_type in ('model', 'seed', 'snapshot', 'source', 'test', 'unit_test', 'exposure', 'analysis')

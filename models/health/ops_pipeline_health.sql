@@ -1,24 +1,48 @@
--- Always one row.
+-- Always one row. PostgreSQL leaves out each part whose columns a query does not select.
+{% set ops = warehouse_ops.ops_schema() %}
+
+with alerts as (
+    select
+        max(open_issues.level) as level,
+        count(*) filter (where open_issues.severity = 'error' and not open_issues.is_snoozed) as error_alerts,
+        count(*) filter (where open_issues.severity = 'warn' and not open_issues.is_snoozed) as warn_alerts,
+        count(*) filter (where open_issues.is_snoozed) as snoozed_alerts
+    from {{ ops }}.ops__open_issues((select settings.pass from {{ ops }}.ops__settings as settings)) as open_issues
+)
 
 select
     (
-        select count(*) from {{ ref('stg_ops__loads').render() }}
-        where is_late
+        select count(*) from {{ ops }}.ops__accounts((select settings.pass from {{ ops }}.ops__settings as settings)) as accounts
+        where accounts.is_late
     ) as late_accounts,
-    totals.failed_models,
-    totals.failed_tests,
-    totals.warned_tests,
-    totals.skipped_nodes,
-    (select coalesce(sum(total_bytes), 0)::bigint from {{ ref('stg_ops__relations').render() }}) as warehouse_bytes,
-    latest.run_id as last_run_id,
-    totals.outcome as last_run_outcome,
-    latest.started_at as last_run_started_at,
-    extract(epoch from now() - totals.last_result_at)::double precision / 3600 as hours_since_last_run
-from (select 1) as one_row
-left join {{ ref('int_ops__latest_run').render() }} as latest on true
-left join lateral (
-    select runs.*
-    from {{ ref('int_ops__run_totals').render() }} as runs
-    where runs.run_id = latest.run_id
-    limit 1
-) as totals on true
+    runs.failed_models::bigint as failed_models,
+    runs.failed_tests::bigint as failed_tests,
+    runs.warned_tests::bigint as warned_tests,
+    runs.skipped_nodes::bigint as skipped_nodes,
+    (
+        select coalesce(sum(relations.total_bytes), 0)::bigint
+        from {{ ops }}.ops__relations((select settings.pass from {{ ops }}.ops__settings as settings)) as relations
+    ) as warehouse_bytes,
+    runs.run_id as last_run_id,
+    runs.outcome as last_run_outcome,
+    runs.started_at as last_run_started_at,
+    date_part('epoch', now() - runs.last_result_at) / 3600 as hours_since_last_run,
+    {{ ops }}.ops__status(
+        greatest(alerts.level, (exists (
+            select 1 from {{ ops }}.ops__running as running
+            where running.overdue_at > now()
+            union all
+            select 1 from {{ ops }}.ops__inbox
+        ))::int),
+        exists (
+            select 1 from {{ ops }}.ops__jobs as jobs
+            where jobs.last_started_at is not null
+        )
+    ) as status,
+    alerts.error_alerts,
+    alerts.warn_alerts,
+    alerts.snoozed_alerts,
+    now() as checked_at
+from {{ builtins.ref('warehouse_ops', 'int_ops__latest_run').render() }} as latest
+left join {{ ops }}.ops__runs as runs on latest.run_key = runs.run_key
+left join alerts on true

@@ -1,60 +1,40 @@
 version: 2
 
 models:
-  - name: int_ops__attempts
-    description: Private. One row per node and invocation, with its place in the run.
-
-  - name: int_ops__closed_spells
-    description: Private. One row per spell of failures that a later run's pass ended.
-
-  - name: int_ops__edges
-    description: Private. One row per dependency.
-
-  - name: int_ops__exposed
-    description: Private. One row per node that an exposure is built on, and per test of such a node.
-
-  - name: int_ops__failures
-    description: Private. One row per failure or warning, with the pass that ended it.
-
-  - name: int_ops__freshness
-    description: Private. One row per source table, with its latest freshness check.
-
-  - name: int_ops__impacts
-    description: Private. One row per active issue, with the nodes that it made skip.
-
-  - name: int_ops__job_rhythms
-    description: >-
-      Private. One row per job that has run at least four times, with the longest wait that is normal for it.
-
   - name: int_ops__latest_run
     description: >-
-      Private. One row, or none: the run that started last, of those with a model, seed, snapshot, function or test.
+      Private. Always one row: the run that started last, of those that did more than check freshness, or 0.
+    columns:
+      - {name: run_key, data_type: integer}
 
-  - name: int_ops__nodes
-    description: Private. One row per node in the history, with its latest results.
+  - name: int_ops__issues
+    description: 'Private. One row per issue: those that are settled, and the conditions as they are now.'
+    columns:
+      - {name: issue_id, data_type: text}
+      - {name: node_key, data_type: integer}
+      - {name: job_key, data_type: integer}
+      - {name: alert_kind, data_type: text}
+      - {name: severity, data_type: text}
+      - {name: subject, data_type: text}
+      - {name: title, data_type: text}
+      - {name: error_kind, data_type: text}
+      - {name: message, data_type: text}
+      - {name: failures, data_type: bigint}
+      - {name: opened_at, data_type: timestamptz}
+      - {name: last_seen_at, data_type: timestamptz}
+      - {name: closed_at, data_type: timestamptz}
+      - {name: state, data_type: text}
+      - {name: close_reason, data_type: text}
+      - {name: occurrences, data_type: integer}
+      - {name: is_recurring, data_type: boolean}
+      - {name: last_invocation_key, data_type: integer}
+      - {name: merged_into, data_type: text}
+      - {name: owner, data_type: text}
 
-  - name: int_ops__open_spells
-    description: Private. One row per node that has failed or warned since it last passed.
-
-  - name: int_ops__orphans
-    description: Private. One row per result of the project's own nodes whose invocation was never recorded.
-
-  - name: int_ops__performance
+  - name: int_ops__upstream
     description: >-
-      Private. One row per model, seed or snapshot that is still in the project: its last build against its
-      last 30 days.
-
-  - name: int_ops__results
-    description: Private. One row per result of the project's own nodes, for reading by node.
-
-  - name: int_ops__run_results
-    description: Private. One row per result of the project's own nodes, for reading by run.
-
-  - name: int_ops__run_starts
-    description: "Private. One row per run that has an invocation: its first."
-
-  - name: int_ops__run_totals
-    description: Private. One row per run, from its final attempts.
-
-  - name: int_ops__runs
-    description: Private. One row per run, with its start.
+      Private. One row per exposure: whether all that it is built on has a recorded build, and the oldest of those.
+    columns:
+      - {name: exposure_key, data_type: integer}
+      - {name: oldest_built_at, data_type: timestamptz}
+      - {name: is_known, data_type: boolean}

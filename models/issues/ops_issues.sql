@@ -1,79 +1,52 @@
--- One row per spell of failures or warnings of a node. A filter on the active ones reads no closed spell.
-
-with spells as (
-    select
-        issue_id,
-        node_id,
-        node_name,
-        resource_type,
-        outcome,
-        error_kind,
-        message,
-        opened_at,
-        last_seen_at,
-        occurrences,
-        is_recurring,
-        removed_at as closed_at,
-        case when removed_at is null then 'active' else 'archived' end as state,
-        case when removed_at is not null then 'removed' end as close_reason
-    from {{ ref('int_ops__open_spells').render() }}
-
-    union all
-
-    select
-        issue_id,
-        node_id,
-        node_name,
-        resource_type,
-        outcome,
-        error_kind,
-        message,
-        opened_at,
-        last_seen_at,
-        occurrences,
-        is_recurring,
-        passed_at as closed_at,
-        'archived' as state,
-        'passed' as close_reason
-    from {{ ref('int_ops__closed_spells').render() }}
-),
-
-flaky as materialized (
-    select node_id
-    from {{ ref('int_ops__failures').render() }}
-    where started_at >= now() - interval '30 days'
-    group by node_id
-    having bool_or(was_retried) or count(distinct passed_at) >= 3
-),
-
-owners as materialized (
-    select jsonb_object_agg(node_id, owner) as by_id
-    from {{ ref('stg_ops__resources').render() }}
-    where owner is not null
-)
+-- One row per issue.
+{% set ops = warehouse_ops.ops_schema() %}
 
 select
-    spells.issue_id,
-    spells.node_id,
-    spells.node_name,
-    spells.resource_type,
-    spells.state,
-    spells.outcome,
-    spells.error_kind,
-    spells.message,
-    spells.opened_at,
-    spells.last_seen_at,
-    spells.closed_at,
-    spells.close_reason,
-    spells.occurrences,
-    spells.is_recurring,
-    spells.node_id in (select flaky.node_id from flaky) as is_flaky,
-    (select owners.by_id from owners) ->> spells.node_id as owner,
-    annotations.workflow_status,
-    annotations.assignee,
-    annotations.note,
-    annotations.ticket_url,
-    annotations.annotated_at,
-    coalesce(annotations.version, 0) as version
-from spells
-left join {{ ref('stg_ops__annotations').render() }} as annotations on spells.issue_id = annotations.issue_id
+    issues.issue_id,
+    nodes.node_id,
+    nodes.node_name,
+    nodes.resource_type,
+    issues.state,
+    case issues.severity when 'error' then 'failed' else 'warn' end as outcome,
+    issues.error_kind,
+    issues.message,
+    issues.opened_at,
+    issues.last_seen_at,
+    issues.closed_at,
+    issues.close_reason,
+    greatest(issues.occurrences, 1)::bigint as occurrences,
+    issues.is_recurring,
+    coalesce(states.flaky_until > now(), false) as is_flaky,
+    coalesce(nodes.owner, issues.owner) as owner,
+    notes.workflow_status,
+    notes.assignee,
+    notes.note,
+    notes.ticket_url,
+    notes.annotated_at,
+    coalesce(notes.version, 0) as version,
+    issues.alert_kind,
+    issues.severity,
+    coalesce(issues.subject, nodes.node_id) as subject,
+    coalesce(issues.title, {{ ops }}.ops__title(
+        issues.alert_kind, issues.error_kind, issues.failures,
+        nodes.node_name, nodes.tested_name, nodes.column_name, nodes.test_type
+    )) as title,
+    notes.verdict,
+    coalesce(notes.priority, nodes.priority) as priority,
+    notes.snoozed_until,
+    notes.annotated_by,
+    nodes.tags,
+    coalesce(jobs.project_name, nodes.package_name) as project_name,
+    jobs.job_id,
+    runs.run_id as last_run_id,
+    issues.failures,
+    coalesce(tests.is_limit_reached and issues.closed_at is null, false) as is_limit_reached,
+    issues.merged_into
+from {{ builtins.ref('warehouse_ops', 'int_ops__issues').render() }} as issues
+left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
+left join {{ ops }}.ops__node_states as states on issues.node_key = states.node_key
+left join {{ ops }}.ops__row_tests as tests on issues.node_key = tests.node_key
+left join {{ ops }}.ops__notes as notes on issues.issue_id = notes.issue_id
+left join {{ ops }}.ops__run_invocations as invocations on issues.last_invocation_key = invocations.invocation_key
+left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
+left join {{ ops }}.ops__jobs as jobs on coalesce(issues.job_key, runs.job_key, states.job_key) = jobs.job_key

@@ -1,37 +1,34 @@
 -- One row per spell of one failing row of a tracked test.
-
-with spells as (
-    select
-        *,
-        bool_or(was_retried and opened_at >= now() - interval '30 days') over same_row
-        or count(closed_at) filter (where opened_at >= now() - interval '30 days') over same_row >= 3 as is_flaky
-    from {{ warehouse_ops.qualified('ops__row_issues') }}
-    window same_row as (partition by test_id, row_key)
-)
+{% set ops = warehouse_ops.ops_schema() %}
 
 select
-    spells.issue_id,
-    spells.test_id as node_id,
-    tests.node_name,
+    failed.issue_id,
+    nodes.node_id,
+    nodes.node_name,
     'test' as resource_type,
-    spells.row_key,
-    case when coalesce(spells.closed_at, tests.removed_at) is null then 'active' else 'archived' end as state,
-    spells.opened_at,
-    spells.last_seen_at,
-    coalesce(spells.closed_at, tests.removed_at) as closed_at,
-    case when spells.closed_at is not null then 'passed' when tests.removed_at is not null then 'removed' end
-        as close_reason,
-    spells.occurrences::bigint,
-    spells.is_recurring,
-    spells.is_flaky,
-    tests.owner,
-    annotations.workflow_status,
-    annotations.assignee,
-    annotations.note,
-    annotations.ticket_url,
-    annotations.annotated_at,
-    coalesce(annotations.version, 0) as version
-from spells
-left join {{ ref('stg_ops__resources').render() }} as tests on spells.test_id = tests.node_id
-left join {{ ref('stg_ops__annotations').render() }} as annotations on spells.issue_id = annotations.issue_id
-where not spells.was_retried
+    failed.row_key,
+    failed.state,
+    failed.opened_at,
+    coalesce(failed.last_seen_at, tests.last_seen_at) as last_seen_at,
+    failed.closed_at,
+    failed.close_reason,
+    (coalesce(failed.last_run, tests.runs) - failed.first_run + 1)::bigint as occurrences,
+    failed.is_recurring,
+    coalesce(failed.flaky_until > now(), false) as is_flaky,
+    coalesce(failed.owner, nodes.owner) as owner,
+    notes.workflow_status,
+    notes.assignee,
+    notes.note,
+    notes.ticket_url,
+    notes.annotated_at,
+    coalesce(notes.version, 0) as version,
+    notes.verdict,
+    coalesce(notes.priority, nodes.priority) as priority,
+    notes.snoozed_until,
+    notes.annotated_by,
+    nodes.tags,
+    tests.is_limit_reached
+from {{ ops }}.ops__failed_rows as failed
+left join {{ ops }}.ops__nodes as nodes on failed.node_key = nodes.node_key
+left join {{ ops }}.ops__row_tests as tests on failed.node_key = tests.node_key
+left join {{ ops }}.ops__notes as notes on failed.issue_id = notes.issue_id

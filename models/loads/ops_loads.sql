@@ -1,15 +1,18 @@
 -- One row per platform and account, and one per journal that cannot be read.
+{% set ops = warehouse_ops.ops_schema() %}
+{% do warehouse_ops.depend_on_journals() %}
 
 select
     platform,
     account_id,
-    last_day_loaded,
+    upper(days) - 1 as last_day_loaded,
     last_loaded_at,
-    hours_since_load,
+    date_part('epoch', now() - last_loaded_at) / 3600 as hours_since_load,
     is_late,
     loads,
     failed_loads,
     last_load_failed,
-    missing_days,
+    (upper(days) - lower(days) - (select sum(upper(covered) - lower(covered)) from unnest(days) as covered))::integer
+        as missing_days,
     problem
-from {{ ref('stg_ops__loads').render() }}
+from {{ ops }}.ops__accounts((select settings.pass from {{ ops }}.ops__settings as settings))

@@ -1,27 +1,34 @@
 version: 2
 
 models:
-  - name: stg_ops__annotations
-    description: "Private. One row per annotated issue: its latest version."
-
-  - name: stg_ops__forgotten_tests
-    description: Private. One row per row of elementary's test results.
-
-  - name: stg_ops__invocations
-    description: Private. One row per invocation, from both histories, with the run that it belongs to.
-
-  - name: stg_ops__loads
-    description: Private. One row per platform and account, and one per journal that cannot be read.
-
-  - name: stg_ops__relations
-    description: >-
-      Private. One row per table, view or materialized view, with partitions summed into their root.
-
-  - name: stg_ops__resources
-    description: Private. One row per resource, present or removed.
-
   - name: stg_ops__results
-    description: Private. One row per result, from both histories.
-
-  - name: stg_ops__source_checks
-    description: Private. One row per freshness check of a source table, from both histories.
+    description: >-
+      Private. One row per node and invocation, with its run. The package's tables live in this model's schema.
+    columns:
+      - {name: run_id, data_type: text}
+      - {name: job_id, data_type: text}
+      - {name: job_run_id, data_type: text}
+      - {name: invocation_id, data_type: text}
+      - {name: is_full_refresh, data_type: boolean}
+      - {name: node_id, data_type: text}
+      - {name: node_name, data_type: text}
+      - {name: resource_type, data_type: text}
+      - {name: is_test, data_type: boolean}
+      - {name: test_type, data_type: text}
+      - {name: tested_schema, data_type: text}
+      - {name: tested_name, data_type: text}
+      - {name: column_name, data_type: text}
+      - {name: severity, data_type: text}
+      - {name: status, data_type: text}
+      - {name: outcome, data_type: text}
+      - {name: started_at, data_type: timestamptz}
+      - {name: completed_at, data_type: timestamptz}
+      - {name: execution_seconds, data_type: double precision}
+      - {name: compile_seconds, data_type: real}
+      - {name: rows_affected, data_type: bigint}
+      - {name: failures, data_type: bigint}
+      - {name: materialization, data_type: text}
+      - {name: error_kind, data_type: text}
+      - {name: message, data_type: text}
+      - {name: is_final, data_type: boolean}
+      - {name: is_latest_run, data_type: boolean}

@@ -17,6 +17,9 @@ select
     failures,
     error_kind,
     message,
-    is_final_attempt,
-    is_latest_run
-from {{ ref('int_ops__attempts').render() }}
+    is_final as is_final_attempt,
+    is_latest_run,
+    materialization,
+    is_full_refresh,
+    compile_seconds::double precision as compile_seconds
+from {{ builtins.ref('warehouse_ops', 'stg_ops__results').render() }}

@@ -1,0 +1,38 @@
+-- A command that could not even reach the inbox leaves its second and 24 bits of its job's hash in a sequence.
+create or replace function ops__mark_lost(report jsonb) returns void
+language sql as $$
+    select setval('ops__lost_command', floor(extract(epoch from (report ->> 'started_at')::timestamptz))::bigint << 24
+        | (ops__job_hash(report ->> 'project_name', ops__variable(report, 'job_id')) & 16777215))
+$$;
+
+-- The views may be missing something, so nothing that they show can be trusted.
+create or replace function ops__history_behind() returns setof ops__condition
+language sql as $$
+    with lost as (
+        select to_timestamp(last_value >> 24) as at, last_value & 16777215 as job_bits from ops__lost_command where last_value > 0
+    ),
+
+    gaps (subject, anchor, since, message) as (
+        select 'inbox', null, min(received_at), 'Results met a lock and are waiting. The next dbt command takes them in, and so does `sync`.'
+        from ops__inbox
+        where results <> '[]'
+        having count(*) > 0
+        union all
+        select 'elementary', null, null, 'elementary holds runs that are not taken in. Run: dbt run-operation warehouse_ops.sync'
+        where ops__is_behind_elementary()
+        union all
+        select 'command', at::text, at, 'A dbt command could not be recorded. Import its run_results.json, or run its job again.'
+        from lost
+        where not exists (
+            select from ops__jobs
+            inner join ops__runs as runs using (job_key)
+            inner join ops__run_invocations as invocations using (run_key)
+            where job_hash & 16777215 = job_bits and runs.started_at > at - interval '17 hours' and invocations.completed_at is not null
+                and (runs.started_at > at and nodes > 0 or date_trunc('second', invocations.started_at) = at))
+    )
+
+    select
+        'history_behind', 'error', 'history/' || subject, anchor, since, 'The history is behind', message, null::int, null::int, null,
+        array(select node_key from ops__nodes where not is_test and not is_own), null::int, null::timestamptz
+    from gaps
+$$;

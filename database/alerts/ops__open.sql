@@ -1,0 +1,124 @@
+-- Every open issue that stands for itself. A node that only misses the table of a failed model above it does not.
+create or replace function ops__open_issues(pass uuid) returns setof ops__alert
+language plpgsql security definer as $$
+declare
+    consequences int[] := '{}';
+begin
+    if exists (select from ops__issues where closed_at is null and error_kind = 'missing_relation') then
+        consequences := array(
+            select child_key
+            from ops__roots(array(select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'))
+            inner join ops__edges on parent_key = node_key);
+    end if;
+
+    return query
+    with open as (
+        select
+            issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
+            ops__title(alert_kind, error_kind, failures, node_name, tested_name, column_name, test_type) as title,
+            message, node_key, null::int as job_key, nodes.owner, ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
+            skipped_nodes, null::timestamptz as well_at
+        from ops__issues as issues
+        inner join ops__nodes as nodes using (node_key)
+        where closed_at is null and condition_hash is null
+            and (error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences)))
+        union all
+        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at
+        from ops__live_issues(pass, true)
+        where closed_at is null
+    )
+    select open.*, snooze.is_on, case
+        when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
+        else case when snooze.is_on then 0 else 2 end
+    end
+    from open
+    left join ops__notes using (issue_id)
+    -- A snooze ends early when a warning becomes an error.
+    cross join lateral (select (snoozed_until > now() and open.severity >= snoozed_severity) is true as is_on) as snooze;
+end
+$$;
+
+create or replace function ops__status(level int, is_known boolean) returns text
+language sql immutable as $$
+    select case level when 3 then 'error' when 2 then 'warn' when 1 then 'running' else case when is_known then 'ok' else 'unknown' end end
+$$;
+
+-- For each node that these alerts reach, the worst level and the alert at the top of it. Tests are not followed.
+create or replace function ops__blame(alerts ops__alert[]) returns table (node_key int, level int, issue_id text, title text)
+language sql stable as $$
+    with seated as materialized (
+        select distinct on (seat, level) seat, level, issue_id, title
+        from (
+            select distinct on (seat_keys, level) * from unnest(alerts) where level > 0
+            order by seat_keys, level, alert_kind <> 'model_failed', since, issue_id
+        ) as firsts, unnest(seat_keys) as seat
+        order by seat, level, firsts.node_key is null, alert_kind <> 'model_failed', since, issue_id
+    )
+    select distinct on (rooted.node_key) rooted.node_key, levels.level, issue_id, title
+    from (select level, array_agg(seat) as seats from seated group by level) as levels
+    cross join ops__roots(seats) as rooted
+    inner join seated on (seat, seated.level) = (root_key, levels.level)
+    order by rooted.node_key, levels.level desc
+$$;
+
+-- The level of each node that has one: 3 for error, 2 for warn, 1 for running.
+create or replace function ops__node_levels(pass uuid) returns table (node_key int, level int, issue_id text, title text)
+language plpgsql security definer as $$
+#variable_conflict use_column
+declare
+    alerts constant ops__alert[] := array(select ops__open_issues(pass));
+begin
+    return query
+    with blamed as materialized (
+        select * from ops__blame(alerts)
+    )
+    select distinct on (node_key) *
+    from (
+        table blamed
+        union all
+        select node_key, level, issue_id, title from unnest(alerts) where level > 0 and node_key <> all(seat_keys)
+        union all
+        -- A test that was skipped stands as what it tests does.
+        select node_key, level, issue_id, title
+        from ops__node_states
+        inner join ops__edges on child_key = node_key and is_test
+        inner join (select node_key as parent_key, level, issue_id, title from blamed) as parents using (parent_key)
+        where last_outcome = 'skipped'
+        union all
+        select node_key, 1, null, null from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
+    ) as levels
+    order by node_key, level desc;
+end
+$$;
+
+-- The alerts, each with its root cause, its exposures, and the latest change at or above its node since that was well.
+create or replace function ops__alerts(pass uuid)
+returns table (alert ops__alert, root_issue_id text, exposures text, latest_change text)
+language plpgsql security definer as $$
+declare
+    alerts constant ops__alert[] := array(select open from ops__open_issues(pass) as open where not is_snoozed);
+begin
+    return query
+    with wide as (
+        select seat_keys, string_agg(distinct node_name, ', ' order by node_name) as exposures
+        from (select distinct seat_keys from unnest(alerts) where node_key is null) as seats, unnest(seat_keys) as seat
+        inner join ops__exposed as exposed on exposed.node_key = seat
+        inner join ops__nodes as nodes on nodes.node_key = exposure_key
+        group by seat_keys
+    )
+    select
+        one,
+        case when blamed.level >= one.level then blamed.issue_id else one.issue_id end,
+        coalesce(nodes.exposures, wide.exposures),
+        case when changes.change_key is not null then ops__change_sentence(changes, one.node_key, one.since) end
+    from unnest(alerts) as one
+    left join ops__nodes as nodes on nodes.node_key = one.node_key
+    left join wide on one.node_key is null and wide.seat_keys = one.seat_keys
+    left join ops__blame(array(select listed from unnest(alerts) as listed where node_key is not null)) as blamed
+        on blamed.node_key = one.seat_keys[1] and one.node_key is not null
+    left join ops__node_states as states on states.node_key = one.node_key
+    left join ops__changes as changes
+        on changes.change_key = states.change_key and changed_at > coalesce(one.well_at, states.passed_at, '-infinity')
+        and one.alert_kind in ('model_failed', 'test_failed', 'test_warned', 'model_slower', 'model_emptier');
+end
+$$;

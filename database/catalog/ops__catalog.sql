@@ -1,0 +1,98 @@
+-- Makes a manifest of this time the project's catalog. The caller holds the store's lock.
+create or replace function ops__sync_catalog(catalog jsonb, job int, as_of timestamptz, is_here boolean) returns void
+language plpgsql as $$
+declare
+    project constant text := catalog ->> 'project_name';
+    listed constant text[] := array(
+        select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
+    disabled constant text[] := ops__items(catalog -> 'disabled');
+begin
+    perform ops__note_changes(catalog, job, as_of);
+    perform ops__write_nodes(catalog, is_here);
+
+    update ops__nodes set is_listed = false, is_runnable = false, is_disabled = node_id in (select unnest(disabled))
+    where project_name = project and node_id not in (select unnest(listed))
+        and (is_listed or is_disabled <> (node_id in (select unnest(disabled))))
+        -- Projects that share elementary overwrite each other's rows there.
+        and (project <> '' or package_name in (select split_part(id, '.', 2) from unnest(listed) as id));
+
+    insert into ops__projects (project_name, project_version, fingerprint, catalog_at)
+    values (project, catalog ->> 'project_version', catalog ->> 'fingerprint', as_of)
+    on conflict (project_name) do update set
+        project_version = coalesce(excluded.project_version, ops__projects.project_version),
+        fingerprint = excluded.fingerprint,
+        catalog_at = excluded.catalog_at;
+
+    perform ops__end_nodes(array(
+        select node_key from ops__nodes where project_name = project and is_runnable and ended_at is not null), null);
+    perform ops__end_lapsed(project, job, ops__vars_hash(catalog), as_of);
+    perform ops__link_nodes();
+    perform ops__spread_changes(as_of);
+end
+$$;
+
+-- Ends the nodes that a job's catalog of this time does not run. Only the job that ran a node can show that it is
+-- gone, unless that job is retired: another may have other vars, or an older branch.
+create or replace function ops__end_lapsed(project text, job int, vars int, as_of timestamptz) returns void
+language plpgsql as $$
+begin
+    perform ops__end_nodes(array(
+        select node_key
+        from ops__nodes as nodes
+        left join ops__node_states as states using (node_key)
+        left join ops__jobs as runner using (job_key)
+        where not is_runnable and ended_at is null and last_at >= as_of is not true
+            and (nodes.project_name = project or nodes.project_name is null and resource_type <> 'operation'
+                -- elementary lists only these types.
+                and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
+                and exists (select from ops__nodes as other where other.project_name = project and other.package_name = nodes.package_name))
+            and (runner.project_name is null or ops__is_retired(runner)
+                or (job_key = job or job is null and runner.job_id is null)
+                and (not is_disabled or vars_hash is not distinct from vars or last_at < as_of - interval '30 days'))
+    ), as_of);
+end
+$$;
+
+-- With a null time, it brings them back.
+create or replace function ops__end_nodes(nodes int[], at timestamptz) returns void
+language plpgsql as $$
+begin
+    if nodes <> '{}' then
+        update ops__nodes set ended_at = at where node_key = any(nodes);
+        update ops__node_states set job_at = null where node_key = any(nodes) and at is not null;
+        perform ops__close_ended(nodes);
+        perform ops__link_nodes();
+    end if;
+end
+$$;
+
+create or replace function ops__import_catalog(catalog jsonb) returns jsonb
+language plpgsql security definer as $$
+declare
+    at constant timestamptz := catalog ->> 'generated_at';
+    stored ops__projects;
+    job int;
+begin
+    if at is null or catalog ->> 'project_name' <> '' is not true then
+        perform ops__refuse('a catalog needs its project_name and generated_at');
+    end if;
+    perform ops__lock('60s');
+    select * into stored from ops__projects where project_name = catalog ->> 'project_name';
+    job := ops__job_key(catalog ->> 'project_name', ops__variable(catalog, 'job_id'));
+    if (stored.catalog_at, stored.fingerprint) = (at, catalog ->> 'fingerprint') then
+        return '"unchanged"';
+    elsif (stored.catalog_at, stored.fingerprint) > (at, catalog ->> 'fingerprint') then
+        -- The past has a line of versions of its own, up to the first catalog that was current.
+        if at < (select min(seen_from) from ops__version_lines where job_key > 0 and project_name = stored.project_name) then
+            perform ops__note_changes(catalog, -job, at);
+        end if;
+        return '"older"';
+    end if;
+    perform ops__sync_catalog(catalog, job, at, false);
+    perform ops__note_types(jsonb_object_agg(node_key, resource -> 'column_types'), at, ops__revision(catalog))
+    from jsonb_array_elements(catalog -> 'resources') as resource
+    inner join ops__nodes on node_id = resource ->> 'node_id'
+    where jsonb_typeof(resource -> 'column_types') = 'object' and not is_local;
+    return '"written"';
+end
+$$;

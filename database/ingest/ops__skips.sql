@@ -1,0 +1,106 @@
+-- What each failure of an invocation made dbt skip. A model holds back what lies below it. A test holds back what lies
+-- below all the nodes that it reads, and is not blamed for what a failed model explains.
+create or replace function ops__skipped_for(invocation int) returns table (cause_key int, node_key int)
+language sql stable as $$
+    with recursive skipped as materialized (
+        select node_key from ops__node_results where invocation_key = invocation and outcome = 'skipped'
+    ),
+
+    failed as materialized (
+        select node_key, resource_type, is_test, case when is_test then parent_keys else array[node_key] end as origins
+        from ops__node_results
+        inner join ops__nodes using (node_key)
+        where invocation_key = invocation and outcome = 'failed' and exists (select from skipped)
+    ),
+
+    below (origin, node_key) as (
+        select parent_key, child_key from ops__edges where parent_key in (select unnest(origins) from failed)
+        union
+        select origin, child_key from below inner join ops__edges on parent_key = below.node_key
+    ),
+
+    held as materialized (
+        select origin, node_key from below where node_key in (table skipped)
+    ),
+
+    by_models as materialized (
+        select origin, held.node_key from held inner join failed on failed.node_key = origin and not is_test
+    )
+
+    table by_models
+    union all
+    select tests.node_key, held.node_key
+    from (select node_key, cardinality(origins) as needed, unnest(origins) as origin from failed where is_test) as tests
+    inner join held using (origin)
+    where held.node_key not in (select node_key from by_models)
+    group by tests.node_key, held.node_key, needed
+    having count(*) = needed
+    union all
+    -- A unit test runs before its model.
+    select node_key, origins[1] from failed where resource_type = 'unit_test' and origins[1] in (table skipped)
+$$;
+
+create or replace function ops__skips(pass uuid, invocation int) returns table (cause_key int, node_key int)
+language sql stable security definer rows 10 as $$
+    select * from ops__skipped_for(invocation) where ops__admits(pass)
+$$;
+
+-- Counts the skips of the issues that last failed here, and notes which nodes are now waiting to be built.
+create or replace function ops__settle_skips(touched int[]) returns void
+language plpgsql as $$
+declare
+    invocation int;
+begin
+    if not exists (select from ops__node_results where invocation_key = any(touched) and outcome in ('failed', 'skipped')) then
+        return;
+    end if;
+
+    for invocation in
+        (select distinct on (node_key) invocation_key
+        from ops__node_results inner join ops__node_states using (node_key)
+        where invocation_key = any(touched) and outcome = 'skipped' and not is_empty and started_at > coalesce(passed_at, '-infinity')
+        order by node_key, started_at desc)
+        union
+        select last_invocation_key from ops__issues where closed_at is null and last_invocation_key = any(touched) and severity = 'error'
+    loop
+        with skips as materialized (
+            select * from ops__skipped_for(invocation)
+        ),
+
+        counted as (
+            update ops__issues as issues set skipped_nodes = counts.nodes
+            from (select cause_key, count(*) as nodes from skips group by cause_key) as counts
+            where issues.node_key = cause_key and ends_at = 'infinity' and last_invocation_key = invocation
+        )
+
+        -- A skip with no failure above it, as under --fail-fast, waits for any of the invocation's.
+        update ops__node_states as states set
+            skipped_at = results.started_at,
+            was_never_started = false,
+            skipped_for = coalesce(causes.keys, array(
+                select node_key from ops__node_results where invocation_key = invocation and outcome = 'failed' limit 20))
+        from ops__node_results as results
+        inner join ops__nodes using (node_key)
+        left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes using (node_key)
+        where results.invocation_key = invocation and results.outcome = 'skipped' and not results.is_empty and is_built
+            and states.node_key = results.node_key and results.started_at >= coalesce(states.skipped_at, '-infinity')
+            and results.started_at > coalesce(states.passed_at, '-infinity');
+    end loop;
+
+    -- An orchestrator never starts the tasks below a failed one, so dbt reports no skip of what that job would have built.
+    with failed as materialized (
+        select issues.node_key, issues.last_seen_at, runs.job_key
+        from ops__issues as issues
+        inner join ops__run_invocations as invocations on invocation_key = last_invocation_key
+        inner join ops__runs as runs using (run_key)
+        where issues.closed_at is null and alert_kind = 'model_failed' and invocation_key = any(touched) and job_run_id is not null
+            and not exists (select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped')
+    )
+    update ops__node_states as states set skipped_at = last_seen_at, was_never_started = true, skipped_for = array[failed.node_key]
+    from ops__roots(array(select node_key from failed)) as below
+    inner join failed on failed.node_key = below.root_key
+    inner join ops__nodes as nodes on nodes.node_key = below.node_key
+    where states.node_key = below.node_key and nodes.is_built and states.job_key = failed.job_key and states.last_at < last_seen_at
+        and states.skipped_at is null;
+end
+$$;

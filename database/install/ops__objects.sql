@@ -1,0 +1,72 @@
+-- The package's tables and functions are known by their comment, because a user's own can share the schema and prefix.
+create or replace function ops__own_relations() returns oid[]
+language sql stable as $$
+    select array(
+        select class.oid
+        from pg_description
+        inner join pg_class as class on class.oid = objoid
+        where classoid = 'pg_class'::regclass and objsubid = 0 and description = 'Private to warehouse_ops.'
+            and relnamespace = ops__home() and starts_with(relname, 'ops__'))
+$$;
+
+create or replace function ops__own_functions() returns oid[]
+language sql stable as $$
+    select array(
+        select oid from pg_proc
+        where proname >= 'ops__' and proname < 'ops_`' and pronamespace = ops__home()
+            and obj_description(oid, 'pg_proc') = 'Private to warehouse_ops.')
+$$;
+
+create or replace function ops__finish_install(release jsonb, new_format int, old_format int, tables oid[], functions oid[])
+returns void
+language plpgsql as $$
+declare
+    statement text;
+begin
+    for statement in
+        select format('drop function %s cascade', oid::regprocedure)
+        from unnest(ops__own_functions()) as oid
+        where oid <> all(functions) and ops__views_on(array[oid], '{}') = '{}'
+        union all
+        select format('comment on %s %s is %L', case relkind when 'r' then 'table' when 'S' then 'sequence' else 'type' end,
+            oid::regclass, 'Private to warehouse_ops.')
+        from pg_class
+        where relkind in ('r', 'S', 'c') and (oid = any(tables) or old_format = 1 and oid in (
+            'ops__state'::regclass, 'ops__secret'::regclass, 'ops__imported_manifests'::regclass))
+        union all
+        select format('comment on function %s is %L', oid::regprocedure, 'Private to warehouse_ops.') from unnest(functions) as oid
+        union all
+        -- Functions that are called from outside take nothing from the caller's session. The others inherit from them.
+        select format($sql$
+            alter function %s set search_path = %I, pg_temp set timezone = 'UTC' set datestyle = 'ISO, YMD'
+            set intervalstyle = 'postgres' set extra_float_digits = 1 set bytea_output = 'hex'
+            set standard_conforming_strings = on set jit = off set work_mem = '64MB' set plan_cache_mode = force_custom_plan
+        $sql$, oid::regprocedure, current_schema)
+        from pg_proc
+        where oid = any(functions) and (prosecdef or array_to_string(proconfig, ' ') like '%search_path%')
+    loop
+        execute statement;
+    end loop;
+
+    insert into ops__state (key, value)
+    values ('format', to_jsonb(new_format)), ('release', release -> 'release'), ('fingerprint', release -> 'fingerprint')
+    on conflict (key) do update set value = excluded.value;
+    if old_format = 1 then
+        perform ops__begin_upgrade();
+    end if;
+    perform ops__seal();
+end
+$$;
+
+-- What a client needs before it reads a view. It names no data, so anyone may ask.
+create or replace function ops__about() returns jsonb
+language sql stable security definer as $$
+    select jsonb_build_object(
+        'version', (select value from ops__state where key = 'release'),
+        'format', (select value from ops__state where key = 'format'),
+        'is_upgrading', ops__is_upgrading(),
+        'variables', ops__variables(),
+        'views', (
+            select coalesce(jsonb_strip_nulls(jsonb_object_agg(model_name, ops__name(ops__find(place)))), '{}')
+            from ops__views where starts_with(model_name, 'ops_')))
+$$;

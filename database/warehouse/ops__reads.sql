@@ -1,0 +1,103 @@
+-- The scan counters of these models' tables, and of their indexes that enforce nothing. dbt names an index anew at
+-- each build, so it is known by its shape.
+create or replace function ops__counters(nodes int[]) returns table (node_key int, shape text, relation oid, scans bigint)
+language sql stable as $$
+    with tables as (
+        select node_key, class.oid
+        from ops__nodes
+        inner join pg_namespace as space on nspname = schema_name::name
+        inner join pg_class as class on relnamespace = space.oid and relname = table_name::name
+        where node_key = any(nodes) and is_built and not is_own and relkind in ('r', 'm')
+    )
+    select
+        node_key, '', oid,
+        pg_stat_get_numscans(oid) + (select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index where indrelid = tables.oid)
+    from tables
+    union all
+    (select distinct on (1, 2) node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text), md5(indpred::text)), indexrelid, pg_stat_get_numscans(indexrelid)
+    from tables
+    inner join pg_index on indrelid = tables.oid
+    where not (indisunique or indisexclusion)
+    order by 1, 2, 4 desc)
+$$;
+
+-- While this stays the same, the counters have seen every read. It is null when they cannot: with a replica, or off.
+create or replace function ops__statistics_since(pass uuid) returns text
+language sql stable security definer as $$
+    select concat(pg_stat_get_db_stat_reset_time(oid), ' ', pg_stat_get_bgwriter_stat_reset_time())
+    from pg_database
+    where datname = current_database() and current_setting('track_counts')::boolean and not pg_is_in_recovery() and ops__admits(pass)
+        and not exists (select from pg_stat_replication) and not exists (select from pg_replication_slots)
+$$;
+
+-- What dbt reads to run these nodes: themselves and their parents, and on through views.
+create or replace function ops__read_by(nodes int[]) returns int[]
+language sql stable as $$
+    with recursive read (node_key) as (
+        select unnest(parent_keys || node_key) from ops__nodes where node_key = any(nodes)
+        union
+        select unnest(parent_keys) from read inner join ops__nodes using (node_key) where materialization in ('view', 'ephemeral')
+    )
+    select array(table read)
+$$;
+
+-- A look at the counters. `moment` is 'start' or 'end' of a command that reads these nodes, or 'between'. What moved
+-- outside a command was someone else's read. So was, for all that is known, whatever a missing mark hides.
+create or replace function ops__note_reads(nodes int[], moment text) returns void
+language plpgsql as $$
+declare
+    statistics constant text := ops__statistics_since(ops__pass());
+    busy constant int[] := ops__read_by(array(select unnest(node_keys) from ops__running where overdue_at > now()));
+begin
+    if statistics is distinct from (select statistics_since from ops__settings) then
+        update ops__settings set statistics_since = statistics;
+        delete from ops__reads;
+    end if;
+    if statistics is null then
+        return;
+    end if;
+
+    insert into ops__reads as marks (node_key, shape, relation, scans, unread_since, blind_seconds, in_use_since)
+    select
+        node_key, shape, counters.relation, counters.scans,
+        case when is_unread then old.unread_since else now() end,
+        case when is_unread then old.blind_seconds + coalesce(extract(epoch from now() - old.in_use_since), 0) else 0 end,
+        case when moment = 'start' or is_busy then now() end
+    from ops__counters(nodes) as counters
+    left join ops__reads as old using (node_key, shape)
+    cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)
+    cross join lateral (
+        select (old.relation, old.scans) = (counters.relation, counters.scans) or old.in_use_since is not null and (moment = 'end' or is_busy)
+    ) as verdict (is_unread)
+    on conflict (node_key, shape) do update set (relation, scans, unread_since, blind_seconds, in_use_since)
+        = (excluded.relation, excluded.scans, excluded.unread_since, excluded.blind_seconds, excluded.in_use_since);
+end
+$$;
+
+-- Tables and indexes that nothing but dbt has read for 30 days. During a command a read cannot be told from dbt's, so
+-- what dbt keeps busy for half of the time is not listed.
+create or replace function ops__unread(pass uuid) returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
+language sql security definer rows 20 as $$
+    with recursive unread as materialized (
+        select marks.*
+        from ops__reads as marks
+        inner join ops__counters(array(select node_key from ops__reads where unread_since < now() - interval '30 days')) as counters
+            using (node_key, shape, relation, scans)
+        where unread_since < now() - interval '30 days' and blind_seconds < extract(epoch from now() - unread_since) / 2
+            and ops__statistics_since(pass) = (select statistics_since from ops__settings)
+    ),
+
+    -- A view has no counter, but reading it moves those of its tables.
+    used (node_key) as (
+        select node_key from ops__nodes
+        where not is_removed and not is_test and resource_type <> 'analysis' and coalesce(materialization, '') not in ('view', 'ephemeral')
+            and node_key not in (select node_key from unread where shape = '')
+        union
+        select parent_key from used inner join ops__edges on child_key = used.node_key
+    )
+
+    select node_key, case when shape <> '' then relname::text end, unread_since, (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)
+    from unread
+    inner join pg_class on pg_class.oid = relation
+    where (shape = '') = (node_key not in (table used)) and ops__admits(pass)
+$$;

@@ -1,0 +1,51 @@
+-- One row per project and job. Its status covers its own alerts, and those of the nodes that it runs.
+{% set ops = warehouse_ops.ops_schema() %}
+
+with levels as (
+    select
+        bearing.job_key,
+        max(bearing.level) as level
+    from (
+        select
+            alerts.level,
+            unnest(case
+                when alerts.alert_kind = 'history_behind' then array(select jobs.job_key from {{ ops }}.ops__jobs as jobs)
+                else array[alerts.job_key, states.job_key, runs.job_key]
+            end) as job_key
+        from {{ ops }}.ops__open_issues((select settings.pass from {{ ops }}.ops__settings as settings)) as alerts
+        left join {{ ops }}.ops__node_states as states on alerts.node_key = states.node_key
+        left join {{ ops }}.ops__run_invocations as invocations on states.last_invocation_key = invocations.invocation_key
+        left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
+        union all
+        select
+            1 as level,
+            running.job_key
+        from {{ ops }}.ops__running as running
+        where running.overdue_at > now()
+    ) as bearing
+    group by bearing.job_key
+)
+
+select
+    jobs.project_name,
+    jobs.job_id,
+    {{ ops }}.ops__status(levels.level, last_run.run_id is not null) as status,
+    last_run.run_id as last_run_id,
+    last_run.outcome as last_outcome,
+    last_run.started_at as last_started_at,
+    coalesce({{ ops }}.ops__due_after(jobs.due, jobs.timezone, now(), 1), jobs.last_started_at + jobs.usual_wait) as next_due_at,
+    {{ ops }}.ops__on_time_rate((select settings.pass from {{ ops }}.ops__settings as settings), jobs.job_key) as on_time_rate,
+    jobs.job_name,
+    jobs.owner,
+    jobs.last_succeeded_at,
+    jobs.due,
+    jobs.timezone
+from {{ ops }}.ops__jobs as jobs
+left join levels on jobs.job_key = levels.job_key
+left join lateral (
+    select runs.* from {{ ops }}.ops__runs as runs
+    where runs.job_key = jobs.job_key and runs.outcome is not null
+    order by runs.started_at desc
+    limit 1
+) as last_run on true
+where jobs.project_name is not null and (last_run.run_id is not null or jobs.due is not null)

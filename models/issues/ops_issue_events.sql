@@ -1,0 +1,56 @@
+-- One row per thing that happened to an issue or a row issue.
+{% set ops = warehouse_ops.ops_schema() %}
+
+with issues as not materialized (
+    select
+        issue_id,
+        opened_at,
+        closed_at,
+        close_reason,
+        is_recurring
+    from {{ ops }}.ops__issues
+    where condition_hash is null or closed_at is not null
+    union all
+    select
+        live.issue_id,
+        live.opened_at,
+        live.closed_at,
+        live.close_reason,
+        live.is_recurring
+    from {{ ops }}.ops__live_issues((select settings.pass from {{ ops }}.ops__settings as settings), true) as live
+    union all
+    select
+        issue_id,
+        opened_at,
+        closed_at,
+        close_reason,
+        is_recurring
+    from {{ ops }}.ops__failed_rows
+)
+
+select
+    issues.issue_id,
+    ends.event,
+    ends.happened_at,
+    null::text as actor,
+    ends.detail,
+    null::integer as version
+from issues
+cross join
+    lateral (
+        values
+        (case when issues.is_recurring then 'recurred' else 'opened' end, issues.opened_at, null),
+        ('archived', issues.closed_at, issues.close_reason)
+    ) as ends (event, happened_at, detail)
+where ends.happened_at is not null
+
+union all
+
+select
+    issue_id,
+    event,
+    happened_at,
+    actor,
+    detail,
+    version
+from {{ ops }}.ops__events
