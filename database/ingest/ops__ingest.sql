@@ -87,12 +87,15 @@ language sql as $$
             started_at, completed_at, execution_seconds, rows_affected, failures, max_loaded_at, invocation_key, node_key,
             compile_seconds, is_final, is_counted, is_empty, is_baseline, status, outcome, materialization, error_kind, message)
         select
-            started_at, completed_at, execution_seconds, case when built_as is distinct from 'view' then rows_affected end, failures,
+            started_at, completed_at, execution_seconds, case when built_as is distinct from 'view' then rows_affected end,
+            -- Most results are tests that passed, and the views put their 0 back.
+            case when status is distinct from 'pass' or failures <> 0 then failures end,
             max_loaded_at, invocation_key, node_key, compile_seconds, true, was_pruned and outcome in ('failed', 'warn'), is_empty,
             is_built and outcome = 'ok' and status in ('success', 'warn') and not is_empty
                 and not (is_rebuild and built_as is not distinct from 'incremental'),
             status, outcome, case when is_built then built_as end, error_kind, message
         from given
+        order by started_at
         returning stored
     )
 

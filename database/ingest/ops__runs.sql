@@ -245,6 +245,10 @@ begin
     from commands
     left join finals using (run_key)
     where run.run_key = commands.run_key;
+
+    update ops__settings set latest_run_key = latest.run_key
+    from (select run_key from ops__runs where has_builds order by started_at desc, run_key desc limit 1) as latest
+    where latest_run_key <> latest.run_key;
     return jobs;
 end
 $$;

@@ -41,8 +41,12 @@ language sql stable as $$
 $$;
 
 create or replace function ops__skips(pass uuid, invocation int) returns table (cause_key int, node_key int)
-language sql stable security definer rows 10 as $$
-    select * from ops__skipped_for(invocation) where ops__admits(pass)
+language plpgsql stable security definer rows 10 set enable_seqscan = off as $$
+begin
+    if ops__admits(pass) and exists (select from ops__node_results where invocation_key = invocation and outcome = 'skipped') then
+        return query select * from ops__skipped_for(invocation);
+    end if;
+end
 $$;
 
 -- Counts the skips of the issues that last failed here, and notes which nodes are now waiting to be built.

@@ -27,6 +27,8 @@ create table if not exists ops__imported_manifests (
 -- One row.
 create table ops__settings (
     pass uuid not null default gen_random_uuid(),
+    -- The run that started last, of those that did more than check freshness.
+    latest_run_key integer not null default 0,
     stale_after_days double precision not null default 7,
     elementary jsonb not null default '{}',
     pruned_at timestamptz,

@@ -5,7 +5,7 @@ from importlib import import_module, metadata
 
 from integration_tests.harness import postgres
 
-PARTS = ["reading", "wide", "recording", "importing"]
+PARTS = ["reading", "wide", "large", "recording", "importing", "commands", "app"]
 
 
 def main() -> None:

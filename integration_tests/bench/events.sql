@@ -9,8 +9,10 @@ select
     split_part(node_id, '.', 1) as resource_type,
     dense_rank() over (order by coalesce(tested_node_id, node_id)) as model,
     row_number() over (partition by coalesce(tested_node_id, node_id) order by node_id) - 1 as place
-from ops__resources
-where split_part(node_id, '.', 2) = 'shop' and split_part(node_id, '.', 1) in ('model', 'test');
+from (select
+    unique_id as node_id,
+    attached_node as tested_node_id
+from plain.nodes) as listed;
 
 create temporary view events as
 select

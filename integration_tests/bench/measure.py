@@ -2,13 +2,12 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import psycopg
 
-from integration_tests.harness import Project, Row
+from integration_tests.harness import Row
 
 Connection = psycopg.Connection[Row]
 
@@ -44,17 +43,6 @@ def warm(connection: Connection, query: str) -> float:
     """The time of a query that has just run once: the baseline's turn has emptied the buffer cache."""
     timed(connection, query)
     return timed(connection, query)
-
-
-@contextmanager
-def without_our_indexes(project: Project) -> Iterator[Connection]:
-    """The baseline's connection. The indexes are dropped in a transaction that is rolled back."""
-    with project.connect(project.server.admin) as connection, connection.transaction(force_rollback=True):
-        ours = "select indexrelid::regclass::text from pg_index where not indisprimary"
-        for (name,) in connection.execute(ours).fetchall():
-            if "warehouse_ops_" in name or "ops__" in name:
-                connection.execute(f"drop index {name}")
-        yield connection
 
 
 def plan_nodes(connection: Connection, query: str) -> list[dict[str, Any]]:

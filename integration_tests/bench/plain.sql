@@ -4,6 +4,7 @@ create view plain.ops_transform_nodes as
 select
     results.*,
     invocations.job_id,
+    invocations.job_run_id,
     invocations.started_at as invoked_at,
     invocations.completed_at as ended_at,
     coalesce(invocations.job_id || invocations.job_run_id, results.invocation_id) as run_id,
@@ -19,12 +20,14 @@ create view plain.ops_transform_tests as
 select
     nodes.outcome,
     nodes.started_at as detected_at,
-    nodes.node_name as test_name,
+    nodes.job_id,
+    nodes.node_id as test_id,
+    tests.name as test_name,
     tests.test_type,
     tests.column_name,
-    split_part(tests.tested_node_id, '.', 3) as model_name
+    split_part(tests.attached_node, '.', 3) as model_name
 from plain.ops_transform_nodes as nodes
-inner join ops__resources as tests on nodes.node_id = tests.node_id
+inner join plain.nodes as tests on nodes.node_id = tests.unique_id
 where nodes.resource_type = 'test';
 
 create view plain.ops_transform_runs as
@@ -50,25 +53,17 @@ where
     )
 order by node_id asc, started_at desc;
 
-create view plain_latest.ops_pipeline_health as
+create view plain_latest.ops_transform_runs as
 select
+    job_id,
+    job_run_id,
+    true as is_latest_run,
+    (
+        select min(invocations.started_at) from plain.invocations as invocations
+        where invocations.job_run_id = nodes.job_run_id
+    ) as started_at,
     count(*) filter (where outcome = 'failed' and resource_type = 'model') as failed_models,
     count(*) filter (where outcome = 'failed' and resource_type = 'test') as failed_tests,
     count(*) filter (where outcome = 'warn' and resource_type = 'test') as warned_tests
-from plain_latest.ops_transform_nodes;
-
--- Each pass starts a new island, and a node's last island holds its active issue.
-create view plain.active_issues as
-select
-    node_id,
-    min(started_at) as opened_at
-from (
-    select
-        node_id,
-        started_at,
-        outcome,
-        count(*) filter (where outcome = 'ok') over (partition by node_id order by started_at desc) as later_passes
-    from plain.ops_transform_nodes
-) as numbered
-where later_passes = 0 and outcome in ('failed', 'warn')
-group by node_id;
+from plain_latest.ops_transform_nodes as nodes
+group by job_id, job_run_id;

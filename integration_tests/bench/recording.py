@@ -21,16 +21,16 @@ def run(server: Server, quick: bool) -> None:
             for name in (PLAIN, OURS, ARTIFACTS, ELEMENTARY, BOTH)
         }
         task = sample(projects, model_name(0), 3 if quick else 11)
-        rows.append(against("One model and 5 tests", task, ARTIFACTS, 3))
+        rows.append(against("One model and 5 tests", task, ARTIFACTS))
         del projects[BOTH]
         project = sample(projects, "package:shop", 1 if quick else 5)
-        rows += [against("270 nodes", project, ARTIFACTS, 3), against("270 nodes", project, ELEMENTARY, 10)]
+        rows += [against("270 nodes", project, peer) for peer in (ARTIFACTS, ELEMENTARY)]
     if not quick:
         with ExitStack() as stack:
             projects = {
                 name: stack.enter_context(prepare(server, name, 450)) for name in (PLAIN, OURS, ARTIFACTS)
             }
-            rows.append(against("2,700 nodes", sample(projects, "package:shop", 2), ARTIFACTS, 3))
+            rows.append(against("2,700 nodes", sample(projects, "package:shop", 3), ARTIFACTS))
 
     table(
         "CPU time added by the built-in recorder",
@@ -79,7 +79,7 @@ def added(seconds: dict[str, list[float]], name: str, base: str = PLAIN) -> floa
     return statistics.median(a - b for a, b in zip(seconds[name], seconds[base], strict=True))
 
 
-def against(workload: str, seconds: dict[str, list[float]], peer: str, fraction: int) -> list[str]:
+def against(workload: str, seconds: dict[str, list[float]], peer: str) -> list[str]:
     ours, theirs = added(seconds, OURS), added(seconds, peer)
     return [
         f"{workload} ({len(seconds[PLAIN])} rounds)",
@@ -87,5 +87,5 @@ def against(workload: str, seconds: dict[str, list[float]], peer: str, fraction:
         f"{ours:+.2f} s",
         f"{peer} {theirs:+.2f} s",
         f"{ours / theirs:.0%}",
-        f"1/{fraction} {verdict(ours <= theirs / fraction)}",
+        f"a tenth: {verdict(ours <= theirs / 10)}",
     ]

@@ -1,5 +1,6 @@
 """Generated projects, and generated histories for them."""
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import yaml
 from psycopg import sql
 
-from integration_tests.harness import Project, Server, load_recording
+from integration_tests.harness import REPOSITORY, Project, Server, load_recording
+from integration_tests.harness.releases import FORMAT_1, unpack_release
 
 HERE = Path(__file__).parent
 NOW = datetime.now(UTC)
@@ -19,12 +21,13 @@ TESTS = [
     ("code", "not_null"),
     ("code", "unique"),
 ]
+BUILD = ("run", "--select", "package:warehouse_ops")
+# What the plain views read: elementary's tables, or for the built-in recorder a plain table of the same facts.
 PLAIN_TABLES = {
     "builtin": """
-        create view plain.invocations as select * from ops__invocations;
-        create view plain.results as
-        select *, split_part(node_id, '.', 1) as resource_type, split_part(node_id, '.', 3) as node_name
-        from ops__results
+        create table plain.invocations as table ops__invocations;
+        create table plain.stored as table ops__results;
+        create view plain.results as select *, split_part(node_id, '.', 1) as resource_type from plain.stored
     """,
     "elementary": """
         create view plain.invocations as
@@ -32,11 +35,11 @@ PLAIN_TABLES = {
             run_started_at::timestamptz as started_at, run_completed_at::timestamptz as completed_at
         from elementary.dbt_invocations;
         create view plain.results as
-        select invocation_id, unique_id as node_id, name as node_name, resource_type, status,
+        select invocation_id, unique_id as node_id, resource_type, status, rows_affected, failures,
             execution_time as execution_seconds, execute_completed_at::timestamptz as completed_at,
             coalesce(execute_started_at, generated_at)::timestamptz as started_at,
-            (ops__error(resource_type, status, message))[1] as error_kind,
-            (ops__error(resource_type, status, message))[2] as message
+            case when message like '%division by zero%' then 'division_by_zero' end as error_kind,
+            case when message like '%division by zero%' then 'The query divided by zero.' end as message
         from elementary.dbt_run_results
     """,
 }
@@ -48,7 +51,6 @@ class History:
     per_model: bool
     days: int
     models: int = 45
-    hours_apart: int = 1
 
     @property
     def label(self) -> str:
@@ -59,7 +61,7 @@ def model_name(number: int) -> str:
     return f"fct_orders_{number:04}"
 
 
-def project_files(models: int, *, tests: bool = True) -> dict[str, str]:
+def project_files(models: int) -> dict[str, str]:
     """Tables in layers, each with five tests and built on two of the layer above, and one exposure."""
     files = {}
     for number in range(models):
@@ -76,7 +78,7 @@ def project_files(models: int, *, tests: bool = True) -> dict[str, str]:
     last = f"ref('{model_name(models - 1)}')"
     files["models/schema.yml"] = yaml.safe_dump(
         {
-            "models": [{"name": model_name(number), "columns": columns} for number in range(models) if tests],
+            "models": [{"name": model_name(number), "columns": columns} for number in range(models)],
             "exposures": [
                 {"name": "sales", "type": "dashboard", "owner": {"name": "bi"}, "depends_on": [last]}
             ],
@@ -85,37 +87,42 @@ def project_files(models: int, *, tests: bool = True) -> dict[str, str]:
     return files
 
 
-def with_history(server: Server, history: History) -> Project:
-    """A project with the package built, a history in place, and the baseline's views in schema `plain`."""
-    is_elementary = history.recorder == "elementary"
-    project = Project(
-        server,
-        project_files(history.models, tests=history.models < 1000),
-        vars={"ops_elementary_schema": "elementary"} if is_elementary else {},
-    )
-    build = ("run", "--select", "package:warehouse_ops")
-    if is_elementary:
+def before_the_store(server: Server, history: History) -> Project:
+    """A project whose history is in elementary's tables or in format 1, for the next build to take in.
+
+    The baseline's views are in schema `plain`.
+    """
+    project = Project(server, project_files(history.models))
+    if history.recorder == "elementary":
         load_recording(project, "elementary", rows=False)
-    project.dbt(*build).expect(0)
+        project.configure(vars={"ops_elementary_schema": "elementary"})
+        project.dbt("parse").expect(0)
+    else:
+        project.install(unpack_release(FORMAT_1, project.path / "released"))
+        project.dbt(*BUILD).expect(0)
+        project.install(REPOSITORY)
+    nodes = [
+        node | {"test_type": node.get("test_metadata", {}).get("name")}
+        for node in json.loads((project.path / "target/manifest.json").read_text())["nodes"].values()
+        if node["package_name"] == "shop"
+    ]
 
     workload = sql.SQL(
-        "create temporary table workload as select {} as ends_at, {} as run_count, {} as hours_apart, "
+        "create temporary table workload as select {} as ends_at, {} as run_count, 1 as hours_apart, "
         "{} as per_model, {} as spacing; analyze workload"
-    ).format(
-        NOW,
-        history.days * 24 // history.hours_apart,
-        history.hours_apart,
-        history.per_model,
-        900 / history.models,
-    )
-    # The indexes are in place while the rows arrive, so they are as large as they would be after a real year.
+    ).format(NOW, history.days * 24, history.per_model, 900 / history.models)
     with project.connect(server.admin) as connection:
         connection.execute("set jit = off; set synchronous_commit = off; set work_mem = '256MB'")
-        connection.execute("delete from ops__invocations")
+        connection.execute("create schema plain; create schema plain_latest")
+        connection.execute(
+            """create table plain.nodes as select * from jsonb_to_recordset(%s) as nodes (
+                unique_id text, attached_node text, test_type text, column_name text, name text)""",
+            [json.dumps(nodes)],
+        )
         connection.execute(workload)
         connection.execute((HERE / "events.sql").read_text())
-        connection.execute((HERE / f"{history.recorder}.sql").read_text())
-        connection.execute("create schema plain; create schema plain_latest")
+        filling = "elementary.sql" if history.recorder == "elementary" else "format_1.sql"
+        connection.execute((HERE / filling).read_text())
         connection.execute(PLAIN_TABLES[history.recorder])
         connection.execute((HERE / "plain.sql").read_text())
         connection.execute("vacuum analyze")

@@ -86,6 +86,12 @@ class Project:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
 
+    def install(self, package: Path) -> None:
+        """Put another release of the package in place, as `dbt deps` would."""
+        link = self.path / "dbt_packages/warehouse_ops"
+        link.unlink()
+        link.symlink_to(package)
+
     def configure(self, **settings: Any) -> None:
         """Merge settings into dbt_project.yml, as in `configure(vars={...})`. None removes a key."""
         self._settings = _merge(self._settings, settings)

@@ -125,7 +125,7 @@ class History:
         self.execute(
             f"""{emptied}
             delete from ops__nodes where not is_own;
-            update ops__settings set pruned_at = null, pruned_before = null, measured_on = null;
+            update ops__settings set latest_run_key = 0, pruned_at = null, pruned_before = null, measured_on = null;
             update ops__feeds set missed_inserts = ops__missed_inserts();
             select setval('ops__lost_command', 0)"""
         )

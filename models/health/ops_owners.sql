@@ -8,7 +8,13 @@ with owned as (
         issues.is_recurring,
         notes.workflow_status,
         coalesce(nodes.owner, issues.owner) as owners
-    from {{ builtins.ref('warehouse_ops', 'int_ops__issues').render() }} as issues
+    from (
+        select stored.* from {{ ops }}.ops__issues as stored
+        where stored.condition_hash is null or stored.closed_at is not null
+        union all
+        select live.*
+        from {{ ops }}.ops__live_issues((select settings.pass from {{ ops }}.ops__settings as settings), true) as live
+    ) as issues
     left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
     left join {{ ops }}.ops__notes as notes on issues.issue_id = notes.issue_id
     where (issues.closed_at is null or issues.closed_at > now() - interval '24 hours') and issues.merged_into is null

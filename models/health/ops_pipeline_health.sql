@@ -12,7 +12,7 @@ with alerts as (
 
 select
     (
-        select count(*) from {{ ops }}.ops__accounts((select settings.pass from {{ ops }}.ops__settings as settings)) as accounts
+        select count(*) from {{ ops }}.ops__accounts(settings.pass) as accounts
         where accounts.is_late
     ) as late_accounts,
     runs.failed_models::bigint as failed_models,
@@ -21,7 +21,7 @@ select
     runs.skipped_nodes::bigint as skipped_nodes,
     (
         select coalesce(sum(relations.total_bytes), 0)::bigint
-        from {{ ops }}.ops__relations((select settings.pass from {{ ops }}.ops__settings as settings)) as relations
+        from {{ ops }}.ops__relations(settings.pass) as relations
     ) as warehouse_bytes,
     runs.run_id as last_run_id,
     runs.outcome as last_run_outcome,
@@ -43,6 +43,6 @@ select
     alerts.warn_alerts,
     alerts.snoozed_alerts,
     now() as checked_at
-from {{ builtins.ref('warehouse_ops', 'int_ops__latest_run').render() }} as latest
-left join {{ ops }}.ops__runs as runs on latest.run_key = runs.run_key
+from {{ ops }}.ops__settings as settings
+left join {{ ops }}.ops__runs as runs on settings.latest_run_key = runs.run_key
 left join alerts on true

@@ -1,7 +1,14 @@
 -- One row per thing that happened to an issue or a row issue.
 {% set ops = warehouse_ops.ops_schema() %}
 
-with issues as not materialized (
+select
+    issues.issue_id,
+    ends.event,
+    ends.happened_at,
+    null::text as actor,
+    ends.detail,
+    null::integer as version
+from (
     select
         issue_id,
         opened_at,
@@ -26,16 +33,7 @@ with issues as not materialized (
         close_reason,
         is_recurring
     from {{ ops }}.ops__failed_rows
-)
-
-select
-    issues.issue_id,
-    ends.event,
-    ends.happened_at,
-    null::text as actor,
-    ends.detail,
-    null::integer as version
-from issues
+) as issues
 cross join
     lateral (
         values

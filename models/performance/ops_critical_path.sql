@@ -6,7 +6,7 @@ select
     jobs.job_id,
     runs.job_run_id,
     runs.started_at as run_started_at,
-    runs.run_key = (select latest.run_key from {{ builtins.ref('warehouse_ops', 'int_ops__latest_run').render() }} as latest) as is_latest_run,
+    runs.run_key = (select settings.latest_run_key from {{ ops }}.ops__settings as settings) as is_latest_run,
     chain.step,
     chain.node_id,
     chain.node_name,
