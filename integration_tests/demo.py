@@ -5,24 +5,28 @@ import signal
 import sys
 import textwrap
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from itertools import zip_longest
 
-from dashboards.cards import load_cards
+from integration_tests.demo_month import fill
 from integration_tests.harness import Database, PackageUnavailable, Project, Row, cached_package, postgres
 from integration_tests.scenario import play
+from integration_tests.serving import serving
+from warehouse_ops.dashboards.cards import load_cards
 
 CELL_WIDTH = 44
+ON_CALL = "on_call"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make demo ARGS=", description=__doc__)
-    parser.add_argument("--keep", action="store_true", help="stay up for a BI tool, until Ctrl-C")
+    parser.add_argument("--keep", action="store_true", help="open the app on a month, until Ctrl-C")
     parser.add_argument("--port", type=int, help="PostgreSQL's port (default: a free one)")
     parser.add_argument("--builtin", action="store_true", help="use the built-in recorder, not elementary")
+    parser.add_argument("--no-browser", action="store_true", help="only print the app's link")
     args = parser.parse_args()
     started = time.monotonic()
 
@@ -50,14 +54,24 @@ def main() -> None:
             rows = project.reader(card.sql(project.ops_schema))
             print(f"\n{card.title}\n{textwrap.indent(table(rows), '  ')}")
 
-        if not args.keep:
-            print("\nTo explore it with psql or a BI tool: make demo ARGS=--keep")
-            return
-        print(f"\nConnect to {project.database.url(project.reader_role)}")
+        if args.keep:
+            keep(project, say, ["--no-browser"] if args.no_browser else [])
+        else:
+            print("\nTo explore it in the app, psql or a BI tool: make demo ARGS=--keep")
+
+
+def keep(project: Project, say: Callable[[str], None], options: list[str]) -> None:
+    say("Add a month of history, and a role for whoever is on call")
+    fill(project)
+    project.admin(f"create role {ON_CALL} login")
+    for grant in ("grant_reviewer", "grant_inspector"):
+        project.operation(grant, role=ON_CALL).expect(0)
+    with serving(project, ON_CALL, *options) as app, suppress(KeyboardInterrupt):
+        print(f"\nThe app is at {app.link}")
+        print(f"A BI tool connects to {project.database.url(project.reader_role)}")
         print(f"The views are in {project.ops_schema}, and the dbt project is in {project.path}.")
-        print("Ctrl-C stops the server and deletes both.", flush=True)
-        with suppress(KeyboardInterrupt):
-            signal.pause()
+        print("Ctrl-C stops the servers and deletes it all.", flush=True)
+        app.process.wait()
 
 
 def table(rows: Sequence[Row]) -> str:

@@ -75,7 +75,7 @@ def _proxy(url: str | None, user_header: str | None) -> Proxy:
     secret = os.environ.get(SECRET_VARIABLE, "")
     if len(secret) < 16:
         raise Failure(
-            f"Set {SECRET_VARIABLE} to 16 or more random characters, for the proxy to send as {SECRET_HEADER}."
+            f"Set {SECRET_VARIABLE} to 16+ random characters, which the proxy sends as {SECRET_HEADER}."
         )
     # As a browser spells an origin.
     origin = url.lower().rstrip("/").removesuffix(":443" if url.startswith("https") else ":80")

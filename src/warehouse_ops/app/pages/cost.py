@@ -1,6 +1,7 @@
 """Where does the build time go, and how does that compare with earlier months?"""
 
 import re
+from collections import Counter, defaultdict
 from datetime import date, timedelta
 
 from starlette.exceptions import HTTPException
@@ -10,71 +11,65 @@ from warehouse_ops.app.formats import SECONDS
 from warehouse_ops.app.rendering import Context
 from warehouse_ops.app.visit import Visit
 
-# The view, what its rows are summed by, and the names that one such sum counts under.
+# The rows to sum, and the names that each counts under.
 GROUPS = {
-    "model": ("{ops_daily_nodes}", "node_id", "array[key]"),
-    "owner": ("{ops_daily_nodes}", "owner", "string_to_array(key, ', ')"),
-    "tag": ("{ops_daily_nodes}", "tags", "string_to_array(key, ', ')"),
-    "job": ("{ops_daily_jobs}", "job_id", "array[key]"),
+    "node": "(select *, node_id as name from {ops_monthly_nodes}) as nodes",
+    "owner": "{ops_monthly_nodes} left join string_to_table(owner, ', ') as name on true",
+    "tag": "{ops_monthly_nodes} left join string_to_table(tags, ', ') as name on true",
+    "job": "(select *, date_trunc('month', day)::date as month, job_id as name from {ops_daily_jobs}) as j",
 }
-# A month under way is set against the same days of the other two.
-COMPARED = """
-    with sums as (
-        select p.back, d.*
-        from (values (0), (1), (12)) as p (back)
-        cross join lateral (
-            select {key} as key, sum(total_seconds) as seconds, sum(builds) as builds,
-                sum(failures) as failures
-            from {view}
-            where day >= (%(month)s - p.back * interval '1 month')::date
-                and day < least(
-                    %(month)s - (p.back - 1) * interval '1 month',
-                    %(month)s - p.back * interval '1 month' + %(days)s * interval '1 day'
-                )::date
-            group by 1
-        ) as d
-    )
-    select name, sum(seconds) filter (where back = 0) as seconds,
-        sum(builds) filter (where back = 0) as builds, sum(failures) filter (where back = 0) as failures,
-        sum(seconds) filter (where back = 1) as month_before,
-        sum(seconds) filter (where back = 12) as year_before,
-        max(sum(seconds) filter (where back = 0)) over () as most
-    from sums
-    left join lateral unnest({names}) as name on true
-    group by name
-    order by seconds desc nulls last, name
+SUMS = """
+    name, sum(total_seconds) filter (where month = %(month)s) as seconds,
+    sum(builds) filter (where month = %(month)s) as builds,
+    sum(failures) filter (where month = %(month)s) as failures,
+    sum(total_seconds) filter (where month = %(month_before)s) as month_before,
+    sum(total_seconds) filter (where month = %(year_before)s) as year_before,
+    max(sum(total_seconds) filter (where month = %(month)s)) over () as most
 """
 
 
 def cost(visit: Visit) -> Context:
     today = visit.now.date()
-    by = visit.choice("by", GROUPS, "model")
-    month = visit.text("month") or f"{today:%Y-%m}"
-    if not re.fullmatch(r"2[0-9]{3}-(0[1-9]|1[0-2])", month):
-        raise HTTPException(400, f'month must look like {today:%Y-%m}, not "{month}".')
-    first = date.fromisoformat(f"{month}-01")
-    days = today.day if first == today.replace(day=1) else 31
-    view, key, names = GROUPS[by]
-    query = COMPARED.replace("{view}", view).replace("{key}", key).replace("{names}", names)
+    by = visit.choice("by", GROUPS, "node")
+    given = visit.text("month") or f"{today:%Y-%m}"
+    if not re.fullmatch(r"2[0-9]{3}-(0[1-9]|1[0-2])", given):
+        raise HTTPException(400, f'month must look like {today:%Y-%m}, not "{given}".')
+    month = date.fromisoformat(f"{given}-01")
+    compared = {
+        "month": month,
+        "month_before": (month - timedelta(1)).replace(day=1),
+        "year_before": month.replace(year=month.year - 1),
+    }
+    query = f"""
+        select {SUMS} from {GROUPS[by]}
+        where month in (%(month)s, %(month_before)s, %(year_before)s)
+        group by name
+        order by seconds desc nulls last, name
+    """
 
-    totals = visit.all(
-        "select day, sum(total_seconds) as seconds from {ops_daily_jobs} group by day order by 1"
-    )
-    spent = {row["day"]: float(row["seconds"] or 0) for row in totals}
-    start = min(spent, default=today)
-    months = {f"{start + timedelta(n):%Y-%m}": 0.0 for n in range((today - start).days + 1)}
-    for day, seconds in spent.items():
-        months[f"{day:%Y-%m}"] = months.get(f"{day:%Y-%m}", 0) + seconds
+    totals = visit.all("select day, sum(total_seconds) as seconds from {ops_daily_jobs} group by day")
+    spent = {row["day"]: float(row["seconds"]) for row in totals}
+    months, days = _by_month(spent)
     recent = {day: seconds for day, seconds in spent.items() if (today - day).days < 90}
     plots = [
-        charts.columns("Build time per month", months if spent else {}, SECONDS),
+        charts.columns("Build time per month", months, SECONDS),
         charts.daily("Build time per day", recent, today, SECONDS),
     ]
     return {
         "by": by,
-        "month": month,
-        "months": sorted({*months, month}, reverse=True),
-        "days": days,
+        "month": given,
+        "months": sorted({*months, given, f"{today:%Y-%m}"}, reverse=True),
+        "days": {name: days[f"{first:%Y-%m}"] for name, first in compared.items()},
         "charts": [plot for plot in plots if plot],
-        "costs": visit.page(query, month=first, days=days),
+        "costs": visit.page(query, **compared),
     }
+
+
+def _by_month(spent: dict[date, float]) -> tuple[dict[str, float], Counter[str]]:
+    """Each month's seconds, and how many of its days the history spans."""
+    seconds, days = defaultdict[str, float](float), Counter[str]()
+    for number in range(min(spent).toordinal(), max(spent).toordinal() + 1) if spent else ():
+        day = date.fromordinal(number)
+        seconds[f"{day:%Y-%m}"] += spent.get(day, 0)
+        days[f"{day:%Y-%m}"] += 1
+    return seconds, days

@@ -72,6 +72,7 @@ def node(visit: Visit) -> Context:
         "health": next((row for row in related if row["node_id"] == id), None),
         "depth": depth,
         "graph": around.draw({row["node_id"]: row["status"] for row in related}),
+        "outcomes": {row["node_id"]: row["last_outcome"] for row in related},
         "box": lineage,
         "tests": sorted(tests, key=lambda test: (lineage.URGENCY.get(test["status"], 2), test["node_id"])),
         "changes": visit.all(

@@ -17,7 +17,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from warehouse_ops.app.pages.queue import MOST, queue_of
 from warehouse_ops.app.rendering import render
 from warehouse_ops.app.visit import Visit, visiting
-from warehouse_ops.export import Export
+from warehouse_ops.export import UNREADABLE, Export
 from warehouse_ops.warehouse import Row
 
 FORMATS = {
@@ -36,7 +36,7 @@ STORED_ROWS = """
     from (
         select i.issue_id, f.content, count(*) over issue as total, row_number() over issue as number
         from {ops_row_issues} as i
-        join ops__failing_rows_of(%(test)s) as f on f.row_key = i.row_key
+        join ops__failing_rows_of(%(of)s) as f on f.row_key = i.row_key
         where i.issue_id = any(%(ids)s)
         window issue as (partition by i.issue_id)
     ) as stored
@@ -105,10 +105,12 @@ def failing_rows(request: Request) -> Response:
 
 def _stored_rows(visit: Visit, test: Row) -> dict[str, str]:
     refusal, rows = None, []
+    # Given one issue, the database hashes only the rows that can be its own.
+    narrowest = test["node_id"] if test["ids"][1:] else test["ids"][0]
     try:
         with visit.connection.transaction():
-            rows = visit.all(STORED_ROWS, test=test["node_id"], ids=test["ids"])
-    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.UndefinedTable) as error:
+            rows = visit.all(STORED_ROWS, of=narrowest, ids=test["ids"])
+    except UNREADABLE as error:
         refusal = error.diag.message_primary
     found = {id: list(group) for id, group in groupby(rows, lambda row: row["issue_id"])}
     return {id: render("rows", visit.request, rows=found.get(id, []), refusal=refusal) for id in test["ids"]}
