@@ -11,8 +11,14 @@
     {% set outcome = warehouse_ops.build_step('build_view', {'sql': sql, 'comment': model['description'], 'columns': comments}) %}
     {% call dbt.noop_statement('main', message=outcome, code=outcome) %}{{ sql }}{% endcall %}
 
-    {% do run_hooks(post_hooks, inside_transaction=true) %}
-    {% do run_hooks(post_hooks, inside_transaction=false) %}
+    {# A project-wide hook reaches these views too. One that is for tables, as a trial that is undone shows, is left out. #}
+    {% for hook in post_hooks if outcome != 'SKIPPED' %}
+        {% set statement = builtins.render(hook['sql']) | trim %}
+        {% if statement and warehouse_ops.attempt(model['schema'],
+            'execute $json$' ~ warehouse_ops.to_json([statement]) ~ "$json$::jsonb ->> 0; raise 'undo';")['state'] != '42809' %}
+            {% do adapter.execute(statement) %}
+        {% endif %}
+    {% endfor %}
     {% do adapter.execute('commit') %}
     {% do return({'relations': [this.incorporate(type='view')]}) %}
 {% endmaterialization %}
@@ -23,6 +29,9 @@
     {% if execute and flags.WHICH in ('run', 'build') %}
         {% set grants = model['config']['grants'] or {} %}
         {% do warehouse_ops.build_step('share_view', {'grants': grants.get('select', grants.get('SELECT', grants.get('all')))}) %}
+    {% elif execute and flags.WHICH == 'clone' and not model['name'].startswith('ops_') %}
+        {# An inner model that a project's +materialized made a relation. Its clone would open production's. #}
+        {% do return('drop view if exists ' ~ this ~ ' cascade') %}
     {% endif %}
     {% do return('') %}
 {% endmacro %}

@@ -73,6 +73,7 @@
     {% endif %}
     {% do warehouse_ops.say('WARNING [not_recorded] ' ~ {
         'OPS02': reply['error'] ~ ". Fix: disable the package's models for this target, or give them another +schema",
+        '25006': 'could not record this invocation, because the database is read-only. Fix: set ops_ignore_checks: [not_recorded] for this target',
         '42501': 'could not record this invocation: ' ~ reply['error'] ~ '. Fix: ' ~ (
             'grant create on database ' ~ adapter.quote(target.database) ~ ' to ' ~ adapter.quote(target.role or target.user)
             if 'for database' in reply['error'] else "as the role that built the package, dbt run-operation warehouse_ops.grant_writer --args '"

@@ -1,7 +1,8 @@
 {# The operations. Their arguments are checked in the database. docs/settings.md describes each. #}
 
 {% macro operate(function, arguments, extra={}) %}
-    {% if not execute %}
+    {# In a hook of one of our models, a name that the project gave to a macro of its own finds ours first. #}
+    {% if not execute or model and model['unique_id'].startswith('model.warehouse_ops.') %}
         {% do return({}) %}
     {% elif not warehouse_ops.ops_schema(false) %}
         {% do exceptions.raise_database_error('warehouse_ops: ' ~ function ~ " needs the package's models, which are disabled.") %}

@@ -63,6 +63,7 @@ language sql stable as $$
     from grants
     left join roles on roles.oid = grants.grantee
     where grants.grantee <> grants.relowner and (grants.grantee = 0 or roles.oid is not null)
+        and not (grants.privilege_type = 'REFERENCES' and grants.grantee = any(ops__writers()))
 
     union all
     select

@@ -38,6 +38,7 @@ declare
     held text[];
     remaining text[];
 begin
+    perform ops__require_owner('grant_' || kind);
     perform ops__lock_grants();
     if views = '{}' then
         perform ops__refuse('the views are not built. Run: dbt run --select package:warehouse_ops');
@@ -110,13 +111,14 @@ declare
     reader constant oid := ops__role(name);
     settings constant jsonb := ops__read_settings(context);
     views constant oid[] := ops__public_views(context);
-    failures constant oid[] := array(
-        select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles where role_name = name and capability = 'inspector');
+    failures oid[];
     lines text[] := array(
         select format('remove %s from ops_reader_roles, or the next build grants it the views again.', name) where settings -> 'reader_roles' ? name);
     remaining text[];
 begin
+    perform ops__require_owner('revoke_reader');
     perform ops__lock_grants();
+    failures := array(select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles where role_name = name and capability = 'inspector');
     delete from ops__roles where role_name = name;
     if reader is null then
         return jsonb_build_object('lines', format('role %I does not exist, so it holds nothing.', name) || lines);

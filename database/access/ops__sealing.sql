@@ -9,6 +9,21 @@ language sql stable as $$
     select pg_has_role(ops__caller()::name, relowner, 'usage') from pg_class where oid = 'ops__state'::regclass
 $$;
 
+create or replace function ops__owner() returns regrole
+language sql stable as $$
+    select relowner::regrole from pg_class where oid = 'ops__state'::regclass
+$$;
+
+create or replace function ops__require_owner(operation text) returns void
+language sql as $$
+    select ops__refuse(format('%s must be run as role %s, which built the package.', operation, ops__owner())) where not ops__is_owner()
+$$;
+
+create or replace function ops__writers() returns oid[]
+language sql stable as $$
+    select array(select oid from ops__roles inner join pg_roles on rolname = role_name where capability = 'writer')
+$$;
+
 create or replace function ops__grantee(role oid) returns text
 language sql stable strict as $$
     select case when role = 0 then 'public' else role::regrole::text end
@@ -56,6 +71,9 @@ $$;
 -- role its functions. One that runs with its caller's rights, or takes a view's pass, is open to all.
 create or replace function ops__seal() returns void
 language plpgsql as $$
+declare
+    tables constant oid[] := ops__private_tables();
+    writers constant oid[] := ops__writers();
 begin
     perform ops__try(array(
         with functions as materialized (
@@ -79,7 +97,12 @@ begin
         union all
         select distinct format('revoke all on %s from %s cascade', ops__name(oid), ops__grantee(grantee))
         from pg_class, aclexplode(relacl)
-        where oid = any(ops__private_tables()) and grantee <> relowner
+        where oid = any(tables) and grantee <> relowner and not (privilege_type = 'REFERENCES' and grantee = any(writers))
+        union all
+        -- A writer's own hook that grants on a whole schema fails on any table of which it holds no privilege at all.
+        select format('grant references on %s to %s', ops__name(oid), writer::regrole)
+        from unnest(writers) as writer, pg_class
+        where oid = any(tables) and relkind in ('r', 'v', 'm') and not has_table_privilege(writer, oid, 'references')
         union all
         -- PostgreSQL writes through a simple view.
         select format('revoke %s on %s from %s cascade', privilege_type, ops__name(class.oid), ops__grantee(grantee))

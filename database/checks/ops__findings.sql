@@ -46,8 +46,8 @@ language sql as $$
         left join pg_class on relnamespace = space.oid and relname = (place ->> 1)::name
     )
     select array['view_missing', 'missing from the database: ' || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
-        'dbt run --select package:warehouse_ops']
-    from views where kind is null and (was_built or not context ? 'invocation')
+        case when not ops__is_owner() then format('as role %s, ', ops__owner()) else '' end || 'dbt run --select package:warehouse_ops']
+    from views where kind is null and (was_built or not context ? 'invocation' or context -> 'is_building' = 'true' and not ops__is_owner())
     having count(*) > 0
     union all
     select array['view_is_table',
@@ -136,20 +136,22 @@ language sql as $$
         and not coalesce((select journals from ops__projects where project_name = context ->> 'project_name'), '[]') @> (settings -> 'reloads')
 $$;
 
--- A var that is nearly one of ours: it begins like one, or differs by two letters. A project's own ops_ var is left be.
+-- A var that is nearly one of ours: it begins like one, or differs by a letter or two. A project's own ops_ var is left be.
 create or replace function ops__check_vars(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
     select distinct on (given) array['unknown_setting', format('the var %s is not one of the package''s', given), 'rename it to ' || known]
     from jsonb_array_elements_text(context -> 'var_names') as given,
+        regexp_replace(translate(lower(given), '-', '_'), '^warehouse_(?=ops_)', '') as plain,
         jsonb_object_keys(ops__defaults()) as setting, concat('ops_', setting) as known,
         lateral (
             select count(*) as letters from (
-                (select string_to_table(lower(given), null) except all select string_to_table(known, null))
+                (select string_to_table(plain, null) except all select string_to_table(known, null))
                 union all
-                (select string_to_table(known, null) except all select string_to_table(lower(given), null))) as differing
+                (select string_to_table(known, null) except all select string_to_table(plain, null))) as differing
         ) as distance
-    where given ~* '^o?ps?_|^ops' and not ops__defaults() ? substring(lower(given) from '^ops_(.*)')
-        and (letters <= least(length(known) / 8, 2) + (length(given) = length(known))::int or left(lower(given), 12) = left(known, 12))
+    where plain ~ '^[ops]{2,4}_|^ops' and not ops__defaults() ? substring(lower(given) from '^ops_(.*)')
+        and (letters <= least(length(known) / 8, 2) + (length(plain) = length(known))::int or left(plain, 12) = left(known, 12)
+            or length(plain) >= 10 and starts_with(known, rtrim(plain, 's')))
     order by given, letters
 $$;
 

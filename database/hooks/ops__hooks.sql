@@ -24,6 +24,8 @@ begin
         and not exists (select from ops__projects where project_name = project and fingerprint = context ->> 'catalog_fingerprint')
     then
         return '{"needs_catalog": true}';
+    elsif context ? 'catalog' then
+        perform ops__refuse_namesakes(context #> '{catalog, resources}');
     end if;
     if is_building then
         perform ops__configure(context, settings);

@@ -30,6 +30,13 @@ begin
         select jsonb_object_agg(key, value) into stored from ops__state;
     end if;
 
+    -- A schema that was renamed, or restored under another name, belongs to the target that now finds it.
+    if stored ->> 'schema' <> release ->> 'schema' then
+        delete from ops__state where starts_with(key, 'target of ');
+        update ops__views set place = jsonb_set(place, '{0}', release -> 'schema') where place -> 0 = stored -> 'schema';
+        select jsonb_object_agg(key, value) into stored from ops__state;
+    end if;
+
     claim := stored -> ('target of ' || (release ->> 'project_name'));
     if (stored ->> 'format')::int > newest_format then
         raise 'the tables in schema % have format %, from a newer release of the package. Upgrade it.',
@@ -52,7 +59,11 @@ begin
         where substring(key from '[0-9]+')::int > coalesce((stored ->> 'format')::int, 0)
         order by key
     loop
-        execute statement;
+        begin
+            execute statement;
+        exception when duplicate_table or duplicate_object then
+            raise 'schema % has an object with a name that the package needs: %', current_schema, sqlerrm using errcode = 'OPS02';
+        end;
     end loop;
     tables := array(select oid from pg_class where relnamespace = home and oid <> all(tables));
 

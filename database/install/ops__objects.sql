@@ -49,13 +49,24 @@ begin
     end loop;
 
     insert into ops__state (key, value)
-    values ('format', to_jsonb(new_format)), ('release', release -> 'release'), ('fingerprint', release -> 'fingerprint')
+    values ('format', to_jsonb(new_format)), ('release', release -> 'release'), ('schema', release -> 'schema'),
+        ('fingerprint', release -> 'fingerprint')
     on conflict (key) do update set value = excluded.value;
     if old_format = 1 then
         perform ops__begin_upgrade();
     end if;
     perform ops__seal();
 end
+$$;
+
+-- dbt would drop the table to build the node, and the history with it.
+create or replace function ops__refuse_namesakes(resources jsonb) returns void
+language sql as $$
+    select ops__refuse(format('%s would replace %s, which holds the package''s history. Give it another name or schema.',
+        resource ->> 'node_id', ops__name(relation)))
+    from jsonb_path_query(resources, '$[*] ? (@.identifier like_regex "^ops__" flag "i" && !(@.node_id starts with "source."))') as resource,
+        ops__find(ops__place(jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name'))) as relation
+    where relation = any(ops__own_relations())
 $$;
 
 -- What a client needs before it reads a view. It names no data, so anyone may ask.

@@ -3,8 +3,7 @@ create or replace function ops__uninstall(context jsonb) returns jsonb
 language plpgsql as $$
 declare
     home constant regnamespace := ops__home();
-    views constant oid[] := ops__find_all(context -> 'models') || array(
-        select ops__find(place)::oid from ops__views where ops__find(place) is not null);
+    views oid[];
     statement text;
     detail text;
 begin
@@ -13,12 +12,18 @@ begin
         perform ops__refuse('confirm', coalesce(context #> '{arguments, confirm}', 'false'),
             'true, because uninstall deletes the package''s own history and annotations');
     end if;
+    perform ops__require_owner('uninstall');
     perform ops__claim(context);
+    views := array(
+        select ops__find(place)::oid from ops__views where ops__find(place) is not null
+        union
+        select unnest(ops__find_all(context -> 'models')) where ops__has_format_1());
 
     foreach statement in array array(
         select unnest(ops__revocations(role, views)) from ops__readers(ops__read_settings(context) -> 'reader_roles') where role is not null
     ) || array['drop function ops__on_elementary cascade'] || ops__drop_statements(
-        views || ops__format_1_objects() || ops__format_1_indexes() || ops__own_relations(),
+        views || ops__format_1_objects() || ops__format_1_indexes() || ops__own_relations() || array(
+            select typrelid from pg_type where typnamespace = home and obj_description(oid, 'pg_type') = 'Private to warehouse_ops.'),
         array_remove(ops__own_functions(), 'ops__on_elementary'::regproc::oid) || ops__format_1_functions())
     loop
         execute statement;

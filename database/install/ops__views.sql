@@ -52,6 +52,11 @@ begin
     existing := ops__find(place);
     if ops__view_fingerprint(existing, view) = (select fingerprint from ops__views where model_name = view ->> 'name') then
         return '"UNCHANGED"';
+    elsif (select relkind <> 'v' from pg_class where oid = existing) and not ops__has_format_1()
+        and not exists (select from ops__views where model_name = view ->> 'name')
+    then
+        perform ops__refuse(format('%s is not the package''s, so it stays. Give the model %s an +alias, or the package another +schema.',
+            name, view ->> 'name'));
     end if;
 
     -- Readers queue behind a waiting lock, so wait briefly, let them through, and try again.
