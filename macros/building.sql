@@ -48,6 +48,13 @@
 {% endmacro %}
 
 
+{# An inner model, as a subquery. Not its relation, which a project's +materialized can make and --defer would take from production. #}
+{% macro inline(name) %}
+    {% do return('(' ~ builtins.render(graph['nodes']['model.warehouse_ops.' ~ name]['raw_code']) ~ '\n)'
+        if execute else builtins.ref('warehouse_ops', name).render()) %}
+{% endmacro %}
+
+
 {# Puts the journals in a model's lineage. A source() of an undeclared table would stop the parse, naming no setting. #}
 {% macro depend_on_journals() %}
     {% set reloads = warehouse_ops.ops_vars()[0].get('ops_reloads') if not execute and builtins.ref.manifest else none %}
