@@ -142,6 +142,25 @@ def test_a_run_shows_its_retry_and_critical_path_in_time(builtin_history, read):
     assert len(cells(page)) == 2
 
 
+def test_a_run_that_has_not_reported_is_running_and_later_an_error(builtin_history, read):
+    builtin_history.catalog(*NODES)
+    run = {"job_id": "nightly", "job_run_id": "monday"}
+    builtin_history.invoke(ago(minutes=5), {ORDERS: PASSING[ORDERS], CUSTOMERS: PASSING[CUSTOMERS]}, **run)
+    builtin_history.start(ago(minutes=1), [REVENUE], **run)
+    page = read()
+    expect(title(page)).to_have_text("dbt is running")
+    page.get_by_role("link", name="Last run").click()
+    expect(title(page)).to_have_text("nightly is running")
+    assert [bar.get_attribute("width") for bar in page.locator(".span rect").all()] == ["75.0%", "25.0%"]
+
+    builtin_history.execute("update ops__running set overdue_at = now()")
+    page.goto("/")
+    expect(title(page)).to_have_text("1 error open")
+    page.locator(".causes h3 a").click()
+    page.locator("main").get_by_role("link", name="Runs").click()
+    assert len(cells(page)) == 1
+
+
 def test_a_model_shows_its_days_tests_columns_and_changes(builtin_history, read):
     builtin_history.execute("create schema marts; create table marts.customers (id int, email text)")
     builtin_history.catalog(Node(CUSTOMERS, checksum="old"), *NODES[:3], NODES[4], at=ago(days=61))

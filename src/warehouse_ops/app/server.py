@@ -20,6 +20,7 @@ from warehouse_ops.app.pages import cost, loads, nodes, now, queue, review, runs
 from warehouse_ops.app.rendering import page, problem
 from warehouse_ops.warehouse import CONNECTION_ARGUMENTS, Failure, Warehouse
 
+NOTICE_A_DEAD_NETWORK = {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
 ROUTES = [
     Route("/", page("now", now.now)),
     Route("/runs", page("runs", runs.runs)),
@@ -48,7 +49,7 @@ def create_app(warehouse: Warehouse, door: Link | Proxy, *, host: str, shows_row
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Any]]:
         with ConnectionPool(
             warehouse.conninfo,
-            kwargs=CONNECTION_ARGUMENTS,
+            kwargs=CONNECTION_ARGUMENTS | NOTICE_A_DEAD_NETWORK,
             min_size=1,
             max_size=4,
             check=ConnectionPool.check_connection,

@@ -16,7 +16,7 @@ from warehouse_ops.warehouse import Connection, Row, Warehouse
 PAGE_SIZE = 50
 ROLE = f"""
     select now(), current_user::text as name, {MAY_INSPECT} as may_inspect,
-        has_function_privilege('ops__annotate(jsonb)', 'execute') as may_review,
+        has_function_privilege('ops__annotate(jsonb)', 'execute') and not pg_is_in_recovery() as may_review,
         set_config('statement_timeout', '15s', true)
 """
 

@@ -51,8 +51,10 @@ def cost(visit: Visit) -> Context:
     spent = {row["day"]: float(row["seconds"]) for row in totals}
     months, days = _by_month(spent)
     recent = {day: seconds for day, seconds in spent.items() if (today - day).days < 90}
+    last_year = {f"{today - timedelta(ago):%Y-%m}" for ago in range(366)}
+    shown = {name: months.get(name) for name in sorted({*last_year, *months})}
     plots = [
-        charts.columns("Build time per month", months, SECONDS),
+        charts.columns("Build time per month", shown, SECONDS),
         charts.daily("Build time per day", recent, today, SECONDS),
     ]
     return {

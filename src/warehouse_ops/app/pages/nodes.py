@@ -15,6 +15,11 @@ HAS_WORDS = "lower(node_id || ' ' || coalesce(table_name, '')) like all(%(words)
 BEST_MATCH = """lower(node_name) = lower(%(q)s) desc, resource_type in ('test', 'unit_test'),
     starts_with(lower(node_name), lower(%(q)s)) desc, length(node_name), node_id"""
 BLAMED = "select issue_id from {ops_exposure_alerts} where node_id = %(id)s"
+RESULTS = """
+    select run_id, job_id, started_at, status, outcome, execution_seconds, rows_affected, failures, message,
+        is_full_refresh
+    from {ops_transform_nodes} where node_id = %(node)s order by started_at desc limit 8
+"""
 
 
 def found(visit: Visit) -> Context:
@@ -45,7 +50,7 @@ def nodes(visit: Visit) -> Context:
 
 def node(visit: Visit) -> Context:
     id = visit.request.path_params["id"]
-    depth = int(visit.choice("depth", ["1", "2", "3", "4"], "2"))
+    depth = int(visit.choice("depth", ["1", "2", "3", "4"], "4" if id.startswith("exposure.") else "2"))
     around = lineage.Neighbourhood(visit, id, depth)
     # One query, because each read of a status evaluates the alerts.
     related = visit.all(
@@ -84,7 +89,7 @@ def node(visit: Visit) -> Context:
         exposure = visit.one(
             "select url, oldest_upstream_built_at from {ops_exposures} where node_id = %(id)s"
         )
-        return context | {"exposure": exposure, "causes": by_root_cause(visit.all(blamed))}
+        return context | {"exposure": exposure, "issues": [], "causes": by_root_cause(visit.all(blamed))}
     context |= _history(visit, about)
     if not (about or context["graph"] or context["results"] or context["changes"] or context["issues"]):
         raise HTTPException(404, f'Nothing is known of "{name_of(id)}". Try the search.')
@@ -137,13 +142,7 @@ def _history(visit: Visit, about: Row | None) -> Context:
         "columns": visit.all(
             "select * from {ops_columns} where node_id = %(id)s order by position, column_name"
         ),
-        "results": visit.all(
-            """
-            select run_id, job_id, started_at, status, outcome, execution_seconds, rows_affected, failures,
-                message, is_full_refresh
-            from {ops_transform_nodes} where node_id = %(id)s order by started_at desc limit 8
-            """
-        ),
+        "results": visit.all(RESULTS, node=visit.request.path_params["id"]),
         "issues": visit.all(
             """
             select issue_id, state, severity, title, opened_at, assignee

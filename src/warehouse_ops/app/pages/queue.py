@@ -2,6 +2,7 @@
 
 from starlette.exceptions import HTTPException
 
+from warehouse_ops.app.pages.nodes import RESULTS
 from warehouse_ops.app.pages.now import ALERTS
 from warehouse_ops.app.rendering import Context
 from warehouse_ops.app.visit import Visit
@@ -64,6 +65,7 @@ def issue(visit: Visit) -> Context:
         "alert": related[0] if related else None,
         "related": related[1:],
         "has_row_issues": visit.first(has_rows, test=found["node_id"]),
+        "results": visit.all(RESULTS, node=found["node_id"]),
         "events": visit.all(
             """
             select * from {ops_issue_events} where issue_id = %(id)s

@@ -97,8 +97,12 @@ def run(visit: Visit) -> Context:
         limit 20
         """
     )
+    ends = (
+        (s["started_at"] - found["started_at"]).total_seconds() + (s["execution_seconds"] or 0) for s in rows
+    )
     return {
         "run": found,
+        "span": found["duration_seconds"] or max(ends, default=0) or 1,
         "path_seconds": sum(step["execution_seconds"] or 0 for step in path),
         "path_steps": len(path),
         "failures": failures,
