@@ -96,7 +96,7 @@ def test_nothing_outlives_a_transaction_as_a_pooler_needs(builtin_history):
     with warehouse.open() as connection:
         for _ in range(10):
             with warehouse.transaction(connection):
-                warehouse.query(connection, "select from {ops_jobs}")
+                warehouse.query(connection, "select job_id from {ops_jobs}")
         left = """select name from pg_settings where source = 'session'
             union select name from pg_prepared_statements"""
         assert connection.execute(left).fetchall() == []

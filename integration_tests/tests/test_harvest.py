@@ -61,7 +61,7 @@ def test_every_step_lands_with_the_newest_manifest_and_catalog_and_no_ci_run(bui
     at = ago(hours=2)
     docs = {
         "run_results.json": run_results(at, {ORDERS: "success"}, which="generate"),
-        "manifest.json": manifest(at, {ORDERS: {"meta": {"owner": "newest"}, "columns": {"id": {}}}}),
+        "manifest.json": manifest(at, {ORDERS: {"meta": {"owner": "newest"}}}),
         "catalog.json": {"nodes": {ORDERS: {"columns": {"id": {"type": "bigint"}}}}},
     }
     steps = [
@@ -100,11 +100,27 @@ def test_every_step_lands_with_the_newest_manifest_and_catalog_and_no_ci_run(bui
     assert builtin_history.column("select owner from ops_resources where node_id = %s", [ORDERS]) == [
         "newest"
     ]
-    assert builtin_history.read("select column_name, data_type from ops_columns") == [("id", "bigint")]
     assert len(asked(cloud, "manifest.json")) == 1
     sent = log.read_bytes()[logged:]
     assert b"sha2" in sent
     assert b"_marker" not in sent
+
+
+def test_the_catalogs_of_two_harvests_show_a_retyped_column(builtin_history, cloud, harvest):
+    for run_id, kind in [(1, "integer"), (2, "text")]:
+        at = ago(hours=9 - run_id)
+        catalog = {"nodes": {ORDERS: {"columns": {"id": {"type": kind}}}}}
+        nodes = {ORDERS: {"database": "elsewhere", "schema": "marts", "alias": "orders"}}
+        cloud.add(
+            run_id,
+            at,
+            [("dbt docs generate", {"manifest.json": manifest(at, nodes), "catalog.json": catalog})],
+        )
+        harvest()
+
+    assert builtin_history.column("select detail from ops_changes") == [
+        "marts.orders.id went from integer to text"
+    ]
 
 
 def test_it_carries_on_and_picks_up_a_run_that_ends_late(builtin_history, cloud, harvest):

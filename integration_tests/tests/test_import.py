@@ -4,11 +4,13 @@ import contextlib
 import gzip
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from integration_tests.harness import load_recording
-from integration_tests.tests.command import EXECUTABLE, warehouse_ops
+from integration_tests.tests.command import EXECUTABLE, run_results, warehouse_ops
+from integration_tests.tests.history import LASTING
 
 MARKER = "hunter2_marker"
 BUILD_VIEWS = ("run", "--select", "package:warehouse_ops")
@@ -19,8 +21,8 @@ SAME_AS_THE_HOOK = [
     "select to_jsonb(v) - 'detected_at' from ops_transform_tests as v",
     "select to_jsonb(v) - '{started_at,completed_at,duration_seconds}'::text[] from ops_transform_runs as v",
     "select to_jsonb(v) - 'hours_since_load' from ops_source_freshness as v",
-    "select to_jsonb(v) from ops_resources as v",
-    "select issue_id, node_id, state, occurrences, owner from ops_issues",
+    "select to_jsonb(v) - '{reason,reason_issue_id}'::text[] from ops_resources as v",
+    "select issue_id, node_id, state, occurrences, owner from ops_issues where alert_kind !~ 'load'",
     "select * from ops_lineage",
 ]
 EXACT = [*SAME_AS_THE_HOOK, "select * from ops_transform_nodes", "select * from ops_transform_runs"]
@@ -36,8 +38,11 @@ def rows(project, queries):
 
 
 def forget(project):
-    project.query("truncate ops__results, ops__invocations, ops__resources, ops__catalogs, ops__tasks")
-    project.query("truncate ops__imported_manifests")
+    with project.connect(project.dbt_role) as writer:
+        tables = "select tablename from pg_tables where schemaname = current_schema and tablename <> all(%s)"
+        for (table,) in writer.execute(tables, [LASTING]).fetchall():
+            writer.execute(f"delete from {table}")
+        writer.execute("delete from ops__nodes where not is_own")
 
 
 @pytest.fixture(scope="module")
@@ -76,11 +81,22 @@ def test_what_the_hook_recorded_is_already_there(shop):
 
     output = run_importer(shop, "archive")
 
-    assert "Imported: 0\nAlready there: 3 (catalogs: 1, results: 2)\n" in output
-    assert "older manifests: 2" in output
+    assert "Already there: 4 (older catalogs: 2, results: 2)\n" in output
     assert "results of commands that build nothing: 1" in output
     assert rows(shop, EXACT) == before
     assert (shop.path / "target/manifest.json").read_bytes() == manifest
+
+
+def test_a_manifest_has_the_hashes_that_the_hook_gave_it(shop):
+    newer = artifact(shop, "freshness/manifest.json")
+    newer["metadata"]["generated_at"] = datetime.now(UTC).isoformat()
+    shop.write("newer/manifest.json", json.dumps(newer))
+    changes = rows(shop, ["select * from ops_changes"])
+
+    assert "Imported: 1 (catalogs: 1)" in run_importer(shop, "newer")
+
+    assert rows(shop, ["select * from ops_changes"]) == changes
+    assert rows(shop, SAME_AS_THE_HOOK) == shop.recorded
 
 
 def test_import_gives_the_rows_of_the_hook_and_sends_no_sql(shop):
@@ -91,7 +107,7 @@ def test_import_gives_the_rows_of_the_hook_and_sends_no_sql(shop):
     output = run_importer(shop, "archive")
 
     shop.admin(f"alter database {shop.database.name} reset log_statement")
-    assert "Imported: 3 (catalogs: 1, results: 2)\nAlready there: 0\n" in output
+    assert "Imported: 5 (catalogs: 3, results: 2)\nAlready there: 0\n" in output
     assert all(shop.recorded)
     assert rows(shop, SAME_AS_THE_HOOK) == shop.recorded
     assert shop.reader(
@@ -113,7 +129,8 @@ def test_the_order_of_imports_makes_no_difference(shop):
     results, manifest = (
         artifact(shop, f"build/{name}.json", "acme-1") for name in ("run_results", "manifest")
     )
-    results["results"] = [results["results"][1] | {"unique_id": "model.ads_package.clicks"}]
+    results["metadata"] |= dict.fromkeys(["invocation_started_at", "generated_at"], "2026-01-01T00:00:00Z")
+    results["results"] = [results["results"][1] | {"unique_id": "model.ads_package.clicks", "timing": []}]
     manifest["metadata"]["project_name"] = "acme"
     shop.write("acme/run_results.json", json.dumps(results))
     shop.write("acme/manifest.json", json.dumps(manifest | {"nodes": {}, "sources": {}, "exposures": {}}))
@@ -132,7 +149,7 @@ def test_the_order_of_imports_makes_no_difference(shop):
         ("shop",),
         ("shop",),
     ]
-    assert shop.reader("select from ops_resources where node_name = 'retired'") == []
+    assert shop.reader("select node_id from ops_resources where node_name = 'retired'") == []
 
 
 def test_odd_files_land_and_broken_ones_are_named(shop):
@@ -195,11 +212,12 @@ def test_odd_files_land_and_broken_ones_are_named(shop):
 def test_before_any_build_it_skips_what_elementary_holds(shop, new_project):
     fresh = new_project({})
     load_recording(fresh, "theirs")
-    held = fresh.query("select invocation_id from theirs.dbt_run_results where name = 'ad_spend' limit 1")[0][
-        0
-    ]
-    fresh.write("old/held.json", json.dumps(artifact(shop, "build/run_results.json", held)))
-    for number in range(150):  # More than one batch, and each invocation twice.
+    held = """select invocation_id, execute_started_at::timestamptz from theirs.dbt_run_results
+        where name = 'ad_spend' order by 2"""
+    invocation_id, at = fresh.query(held)[0]
+    theirs = run_results(at, {"model.shop.ad_spend": "success"}, invocation_id=invocation_id)
+    fresh.write("old/held.json", json.dumps(theirs))
+    for number in range(150):  # Each invocation twice.
         copy = artifact(shop, "build/run_results.json", f"copy-{number % 75}")
         fresh.write(f"old/{number:03}.json", json.dumps(copy))
     settings = json.dumps({"ops_recorder": "none", "ops_elementary_schema": "theirs"})
@@ -213,17 +231,18 @@ def test_before_any_build_it_skips_what_elementary_holds(shop, new_project):
 
     assert "Imported: 75 (results: 75)\nAlready there: 76 (results: 76)\n" in output
     nodes = 18 if "dbt_utils" in shop.packages else 16
-    assert fresh.query("select count(*) from ops__results group by invocation_id") == [(nodes,)] * 75
+    counts = """select count(*) from ops__node_results inner join ops__run_invocations using (invocation_key)
+        where invocation_id like 'copy-%' group by invocation_id"""
+    assert fresh.query(counts) == [(nodes,)] * 75
 
 
-def test_a_database_that_refuses_everything_stops_the_import(shop):
-    shop.admin(f"revoke insert on ops__invocations from {shop.dbt_role}")
+def test_a_role_that_may_not_write_stops_the_import(shop):
+    result = warehouse_ops(shop, "import", shop.path / "archive", exits=2, role=shop.reader_role)
 
-    output = run_importer(shop, "archive", exits=2)
-
-    assert "Stopped: permission denied for table ops__invocations" in output
-    assert "Imported: 0\n" in output
-    assert "Refused: 0\n" in output
+    assert "permission denied" in result.stderr
+    assert "grant_writer" in result.stderr
+    assert result.stdout.startswith("Imported: 0\n")
+    assert result.stdout.endswith("Refused: 0\n")
 
 
 def test_a_folder_with_no_artifact_is_an_error(shop):

@@ -101,23 +101,23 @@ def annotate(history, node_id, **changes):
     (issue_id,) = history.column(
         "select issue_id from ops_issues where node_id = %s and state = 'active'", [node_id]
     )
-    history.call("annotate", {"issue_id": issue_id, "changes": changes})
+    history.annotate(issue_id, **changes)
 
 
 def test_it_says_once_what_opened_got_worse_and_recovered(shop, notify, inbox):
-    shop.invoke(ago(hours=9), {ADS: "error"})
-    shop.invoke(ago(hours=8), {ADS: "success", ORDERS: "success", TEST: "warn"})
+    shop.invoke(ago(minutes=9), {ADS: "error"})
+    shop.invoke(ago(minutes=8), {ADS: "success", ORDERS: "success", TEST: "warn"})
     notify()
     first = inbox.take()["team"]
     assert (first["title"], first["type"]) == ("Warehouse: 1 opened", "warning")
     assert first["message"].startswith("Opened: finance (1)\n• WARN ")
     assert "ads" not in first["message"]
 
-    shop.invoke(ago(hours=7), {TEST: "warn"})
+    shop.invoke(ago(minutes=7), {TEST: "warn"})
     assert "nothing new" in notify().stdout
     assert inbox.take() == {}
 
-    shop.invoke(ago(hours=6), {TEST: "fail", ADS: "error"})
+    shop.invoke(ago(minutes=6), {TEST: "fail", ADS: "error"})
     notify()
     second = inbox.take()["team"]
     assert second["title"] == "Warehouse: 1 opened, 1 got worse"
@@ -126,7 +126,7 @@ def test_it_says_once_what_opened_got_worse_and_recovered(shop, notify, inbox):
         "Got worse: finance (1)",
     ]
 
-    shop.invoke(ago(hours=5), {TEST: "pass", ADS: "error"})
+    shop.invoke(ago(minutes=5), {TEST: "pass", ADS: "error"})
     notify()
     third = inbox.take()["team"]
     assert (third["title"], third["type"]) == ("Warehouse: 1 recovered", "success")

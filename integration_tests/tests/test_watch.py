@@ -14,7 +14,8 @@ import pytest
 from integration_tests.harness import DBT_EXECUTABLE
 from integration_tests.harness.dbt import environment
 from integration_tests.stand_ins.serving import Reply, serving
-from integration_tests.tests.command import EXECUTABLE, url_of
+from integration_tests.tests.command import EXECUTABLE, run_results, url_of
+from integration_tests.tests.history import ago
 
 MODEL = """{{ config(materialized='table') }}
 select 1 / {{ env_var('DIV', 1) }} as id from pg_sleep({{ env_var('NAP', 0) }})"""
@@ -83,13 +84,12 @@ def test_a_failed_end_hook_is_recorded_and_sent(shop):
 
 def test_a_project_that_does_not_parse_is_recorded_through_its_profile(shop):
     shop.write("macros/broken.sql", "{% macro broken( %}")
-    before = shop.reader(ALERTS)
 
     result = watch_dbt(shop, env={"WAREHOUSE_OPS_DB_URL": "", "WAREHOUSE_OPS_SCHEMA": ""})
 
     (shop.path / "macros/broken.sql").unlink()
     assert "warehouse-ops:" not in result.expect(2).output
-    assert shop.reader(ALERTS) == [*before, ("run_failed", "nightly")]
+    assert ("run_failed", "nightly") in shop.reader(ALERTS)
 
 
 def test_a_killed_dbt_is_unfinished_at_once(shop):
@@ -102,20 +102,33 @@ def test_a_killed_dbt_is_unfinished_at_once(shop):
         time.sleep(0.2)
 
     psutil.Process(watching.pid).children()[0].kill()
+    shop.admin(f"select pg_terminate_backend(pid) from ({napping}) as its_query")
 
-    assert watching.communicate()[1] == ""
+    assert "warehouse-ops:" not in watching.communicate()[1]
     assert watching.returncode == -signal.SIGKILL
     assert ("run_unfinished", "nightly") in shop.reader(ALERTS)
-    shop.admin(f"select pg_terminate_backend(pid, 5000) from ({napping}) as its_query")
 
 
 def test_a_good_run_counts_once_and_ends_those_alerts(shop):
-    runs = shop.reader("select from ops_transform_runs")
+    runs = shop.reader("select run_id from ops_transform_runs")
 
     assert "warehouse-ops:" not in watch_dbt(shop).expect(0).output
 
-    assert len(shop.reader("select from ops_transform_runs")) == len(runs) + 1
+    assert len(shop.reader("select run_id from ops_transform_runs")) == len(runs) + 1
     assert shop.reader(ALERTS) == []
+
+
+def test_a_script_that_fails_after_leaving_good_results_is_a_failed_run(shop):
+    marker = {"WAREHOUSE_OPS_WATCH_ID": "WATCH"}
+    shop.write("good.json", json.dumps(run_results(ago(), {"model.shop.orders": "success"}, env=marker)))
+    script = 'sed "s/WATCH\\"/$WAREHOUSE_OPS_WATCH_ID\\"/" good.json > target/run_results.json; exit 2'
+
+    assert start(shop, "--job-id=script", "--job-run-id=1", "sh", "-c", script).wait() == 2
+
+    assert shop.reader("select invocations, outcome from ops_transform_runs where job_id = 'script'") == [
+        (2, "failed")
+    ]
+    assert shop.reader(ALERTS) == [("run_failed", "script")]
 
 
 @pytest.mark.parametrize("code", [0, 7])

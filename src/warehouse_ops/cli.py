@@ -1,6 +1,8 @@
 """The entry point. A subcommand is imported only when it is run, so that --help is quick."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -47,3 +49,5 @@ def main() -> None:
 
     Connects by WAREHOUSE_OPS_DB_URL and WAREHOUSE_OPS_SCHEMA, or else by the dbt project around it.
     """
+    if isinstance(sys.stdout, TextIOWrapper):  # A console's encoding may lack a letter of an owner's name.
+        sys.stdout.reconfigure(errors="backslashreplace")

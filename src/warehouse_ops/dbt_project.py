@@ -31,13 +31,9 @@ class DbtProject:
             raise Failure(f"{folder} is not a dbt project. Run this in one, or give --project-dir. {BY_URL}")
         self._options = [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value]
 
-    @property
-    def name(self) -> str:
-        return str(self._fact("name"))
-
-    @property
-    def packages(self) -> frozenset[str]:
-        return frozenset(self._fact("packages"))
+    def packages(self) -> dict[str, list[str]]:
+        """Under the project's name. Empty if it is too broken to say."""
+        return dict(self._facts.get("packages", {}))
 
     def connection(self) -> dict[str, Any]:
         """The target, in libpq's words."""

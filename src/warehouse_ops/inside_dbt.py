@@ -50,10 +50,9 @@ def describe(context: click.Context, /, **_: Any) -> None:
 def find_schema(context: click.Context) -> None:
     """Parses the macros and this package's models alone: no other model can slow it down or break it."""
     config = context.obj["runtime_config"]
-    answer["name"] = config.project_name
     register_adapter(config, get_mp_context())
     projects = config.load_dependencies()
-    answer["packages"] = list(projects)
+    answer["packages"] = {config.project_name: list(projects)}
     if PACKAGE not in projects:
         raise ValueError(f"it does not have the package {PACKAGE}. Add it to packages.yml and run `dbt deps`")
     loader = ManifestLoader(config, projects)
@@ -64,7 +63,8 @@ def find_schema(context: click.Context) -> None:
     loader.manifest.build_flat_graph()
     adapter: Any = get_adapter(config)
     adapter.set_macro_context_generator(generate_runtime_macro_context)
-    if not (schema := adapter.execute_macro("ops_schema", macro_resolver=loader.manifest, project=PACKAGE)):
+    schema = adapter.execute_macro("ops_schema", loader.manifest, PACKAGE, kwargs={"is_quoted": False})
+    if not schema:
         raise ValueError(f"the models of {PACKAGE} are disabled for this target")
     answer["schema"] = schema
 

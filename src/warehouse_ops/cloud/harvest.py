@@ -51,7 +51,7 @@ class Harvest:
         self._save_cursor(highest)
 
     def _send_newest_catalog(self, run_ids: Sequence[int]) -> None:
-        reader = self._loader.reader({})
+        reader = self._loader.reader()
         found: tuple[str, Manifest] | None = None
         column_types = None
         for run_id in reversed(run_ids):
@@ -81,7 +81,7 @@ class Harvest:
                 self._loader.send(spool)
 
     def _harvest(self, run_ids: Sequence[int], advance: Callable[[int], None]) -> None:
-        reader = replace(self._loader.reader({}), project_name=self._project_name)
+        reader = replace(self._loader.reader(), project_name=self._project_name)
         fetches = {run_id: self._pool.submit(self._fetch, run_id, reader) for run_id in run_ids}
         unavailable = 0
         with closing(Spool()) as spool:

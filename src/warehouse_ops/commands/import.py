@@ -23,7 +23,9 @@ def command(warehouse: Warehouse, paths: tuple[str, ...], as_json: bool, **job: 
     report = Report()
     with loading(warehouse, report) as loader:
         try:
-            loader.load(files.read_all(paths), {name: value for name, value in job.items() if value})
+            loader.load(
+                files.read_all(paths), loader.reader({name: value for name, value in job.items() if value})
+            )
         finally:
             report.summarize(as_json)
     if report.refused:

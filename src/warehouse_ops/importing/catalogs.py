@@ -1,7 +1,6 @@
 """Reduces a manifest to what ops__import_catalog takes. Of SQL and settings, only hashes leave here."""
 
 import hashlib
-import json
 import re
 from functools import lru_cache
 
@@ -17,8 +16,11 @@ SECTIONS = (
     "metrics",
     "saved_queries",
 )
-WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-SETTING = re.compile(r"\b(?:env_)?var\s*\([^)]*\)")
+# The hashes must equal those of the macro project_catalog, or an import would look like a change.
+WORD = re.compile(r"[a-z_][a-z0-9_]*")
+SETTING = re.compile(r"var *[(][^)]*[)]")
+BRACKETS = re.compile(r"[][()]")
+FOREIGN_MACROS = tuple(f"macro.{name}." for name in ("dbt", "dbt_postgres", "warehouse_ops", "elementary"))
 
 
 def md5(text: str) -> str:
@@ -30,21 +32,22 @@ def reduce(manifest: Json) -> Json:
     for section in SECTIONS:
         for node_id, node in _entries(manifest, section):
             try:
-                if required(node, "resource_type", str) != "operation":
+                kind = required(node, "resource_type", str)
+                if kind != "operation" and not node_id.startswith("analysis.warehouse_ops."):
                     resources.append(_resource(node_id, node, section))
             except Refused as reason:
                 raise Refused(f"{reason}, in {node_id:.200}") from None
     return {
         "resources": resources,
         "disabled": sorted(optional(manifest, "disabled", dict)),
-        "groups": {required(g, "name", str): g.get("owner") for _, g in _entries(manifest, "groups")},
+        "groups": {required(g, "name", str): _owner_of(g) for _, g in _entries(manifest, "groups")},
         "macros": {
             macro_id: {
                 "checksum": md5(optional(macro, "macro_sql", str)),
                 "macros": optional(optional(macro, "depends_on", dict), "macros", list),
             }
             for macro_id, macro in _entries(manifest, "macros")
-            if not macro_id.startswith(("macro.dbt.", "macro.dbt_postgres."))
+            if not macro_id.startswith(FOREIGN_MACROS)
         },
     }
 
@@ -63,12 +66,18 @@ def _entries(holder: Json, section: str) -> list[tuple[str, Json]]:
     return [(key, expect(entries[key], dict, f"{key:.200}")) for key in sorted(entries)]
 
 
+def _owner_of(group: Json) -> Json:
+    return {key: optional(group, "owner", dict).get(key) for key in ("name", "email")}
+
+
 def _resource(node_id: str, node: Json, section: str) -> Json:
     config, depends_on = optional(node, "config", dict), optional(node, "depends_on", dict)
     test = optional(node, "test_metadata", dict)
     arguments = optional(test, "kwargs", dict)
     freshness = optional(node, "freshness", dict) if section == "sources" else {}
     meta = optional(node, "meta", dict) | optional(config, "meta", dict)
+    is_own = node.get("package_name") in ("warehouse_ops", "elementary")
+    columns = [] if is_own else _entries(node, "columns")
     owner = meta.get("owner")
     if not owner and section != "nodes":
         owner = optional(node, "source_meta", dict).get("owner") or node.get("owner")
@@ -97,15 +106,17 @@ def _resource(node_id: str, node: Json, section: str) -> Json:
         if freshness
         else None,
         "url": node.get("url"),
-        "checksum": optional(node, "checksum", dict).get("checksum"),
-        "config_hash": md5(json.dumps(optional(node, "unrendered_config", dict), sort_keys=True)),
-        "columns": {name: column.get("description") for name, column in _entries(node, "columns")},
+        "checksum": checksum.get("checksum")
+        if isinstance(checksum := node.get("checksum"), dict)
+        else checksum,
+        "config_hash": md5(BRACKETS.sub("", str(sorted(optional(node, "unrendered_config", dict).items())))),
+        "columns": {name: column.get("description") for name, column in columns},
         "priority": meta["ops"].get("priority") if isinstance(meta.get("ops"), dict) else None,
-        "word_hashes": _word_hashes(optional(node, "raw_code", str)),
+        "word_hashes": None if test or is_own else _word_hashes(optional(node, "raw_code", str)),
     }
-    return {key: value for key, value in resource.items() if value is not None}
+    return {key: value for key, value in resource.items() if value not in (None, "")}
 
 
 @lru_cache(maxsize=8192)  # Most code is the same from one manifest to the next.
 def _word_hashes(code: str) -> list[str]:
-    return sorted(md5(word)[:8] for word in set(map(str.lower, WORD.findall(SETTING.sub(" ", code)))))
+    return sorted(md5(word)[:8] for word in set(WORD.findall(SETTING.sub("", code.lower()))))

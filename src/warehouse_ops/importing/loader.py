@@ -42,12 +42,11 @@ class Loader:
         with self._warehouse.transaction(self._connection):
             return self._warehouse.call(self._connection, function, payload)
 
-    def reader(self, job: Json) -> Reader:
+    def reader(self, job: Json | None = None) -> Reader:
         variables = [name for names in self._warehouse.about["variables"].values() for name in names]
-        return Reader(self._projects(), variables, job)
+        return Reader(self._projects(), variables, job or {})
 
-    def load(self, files: Iterable[File], job: Json) -> None:
-        reader = self.reader(job)
+    def load(self, files: Iterable[File], reader: Reader) -> None:
         with closing(Spool()) as spool:
             with progress("Reading files", None) as advance:
                 for file in files:
@@ -78,7 +77,7 @@ class Loader:
 
     def _projects(self) -> dict[str, Any]:
         if project := self._warehouse.project:
-            return {project.name: project.packages}
+            return project.packages()
         try:
             with self._warehouse.transaction(self._connection):
                 rows = self._warehouse.query(self._connection, PROJECTS)

@@ -113,7 +113,6 @@ def _lines(alert: Row, cause: Row | None, others: Sequence[Row]) -> list[str]:
         "Caused by: ": cause and f"{_clean(cause['title'])} ({_owner(cause)})",
         "Same cause: ": "; ".join(effects + ["…"] * (len(others) > NAMED_EFFECTS)),
         "Affects: ": _clean(alert["affected_exposures"]),
-        "Changed: ": _clean(alert["latest_change"]),
         "Assignee: ": _clean(alert["assignee"]),
         "Note: ": _clean(alert["note"]),
         "Ticket: ": _clean(alert["ticket_url"], 300),

@@ -8,7 +8,7 @@ from warehouse_ops.warehouse import Connection, Row, Warehouse
 # Only the public views are read, so a message holds nothing that a reader could not see.
 ALERTS = """
     select issue_id, root_issue_id, severity, title, summary, owner, tags, assignee, ticket_url,
-        affected_exposures, latest_change
+        affected_exposures
     from {ops_alerts}
     order by severity, issue_id <> root_issue_id, affected_exposures is null, skipped_nodes desc nulls last,
         since, title

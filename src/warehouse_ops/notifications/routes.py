@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ class Route:
     def matches(self, alert: Row) -> bool:
         # The column can hold several names, joined by commas, or one name that has a comma in it.
         return all(
-            any(f", {value}, " in f", {alert[column] or ''}, ".casefold() for value in values)
+            any(f", {value}, " in _folded(f", {alert[column] or ''}, ") for value in values)
             for column, values in self.filters.items()
         )
 
@@ -61,7 +62,7 @@ class Routes:
         entry = _mapping(entry, place, (*FILTERS, "to"))
         filters = {}
         for key in FILTERS.keys() & entry.keys():
-            values = frozenset(text.casefold() for text in _texts(entry[key], f"{key} of {place}"))
+            values = frozenset(_folded(text) for text in _texts(entry[key], f"{key} of {place}"))
             if not values or (key == "severity" and not values <= {"error", "warn"}):
                 raise Failure(
                     f"{key} of {place} must be {'error or warn' if key == 'severity' else 'a name'}."
@@ -95,6 +96,10 @@ class _Loader(yaml.BaseLoader):
         if len(mapping) < len(node.value):
             raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=node.start_mark)
         return mapping
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _load(path: Path) -> Any:

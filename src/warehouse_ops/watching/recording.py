@@ -3,9 +3,11 @@
 import os
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from warehouse_ops.importing import files
+from warehouse_ops.importing.artifacts import Reader
 from warehouse_ops.importing.fields import Json
 from warehouse_ops.importing.files import File
 from warehouse_ops.importing.loader import Loader
@@ -30,39 +32,33 @@ class Watch:
         return {**os.environ, **ours, **{IN_ARTIFACTS + name: value for name, value in ours.items()}}
 
     def record(self, warehouse: Warehouse, code: int, ended_at: datetime) -> None:
-        job = self._job_ids(warehouse)
-        report = Report()
         with warehouse.open() as connection:
-            loader = Loader(warehouse, connection, report)
-            if results := list(self._artifacts("run_results.json", "sources.json")):
-                # A failure may have skipped the hook, and the catalog with it. Otherwise a manifest is waste.
-                loader.load(results + list(self._artifacts("manifest.json") if code else ()), job)
-                if report.counts["Imported"] and not code:
-                    loader.load(self._artifacts("manifest.json"), job)
-            if not (report.counts["Imported"]["results"] or report.counts["Already there"]["results"]):
-                exit_report = {
+            loader = Loader(warehouse, connection, Report())
+            reader = self._reader(loader)
+            loader.load(self._artifacts("run_results.json", "sources.json"), reader)
+            if loader.report.counts["Imported"]:  # So the hook did not run, and kept no catalog either.
+                loader.load(self._artifacts("manifest.json"), reader)
+            if code:  # The database knows whether a recorded failure explains it.
+                if not (project_name := reader.project_name or reader.only_project):
+                    raise Failure(
+                        "The project is not known. Run this in its folder, or give dbt --project-dir."
+                    )
+                report = {
                     "watch_id": self._id,
-                    "project_name": self._project_name(loader),
+                    "project_name": project_name,
                     "command": self._line.command,
                     "started_at": self._started_at.isoformat(),
                     "completed_at": ended_at.isoformat(),
                     "exit_code": code if code >= 0 else 128 - code,
                 }
-                loader.call("report_exit", exit_report | job)
+                loader.call("report_exit", report | reader.job)
 
-    def _job_ids(self, warehouse: Warehouse) -> Json:
-        """What the hook would have found."""
-        env = self.environment()
-        found = {
-            field: self._line.var(field) or next((env[name] for name in names if env.get(name)), None)
-            for field, names in warehouse.about["variables"].items()
-        }
-        return {field: value for field, value in found.items() if value}
-
-    def _project_name(self, loader: Loader) -> str:
-        if name := self._line.project_name or loader.reader({}).only_project:
-            return name
-        raise Failure("The project's name is not known. Run this in its folder, or give dbt --project-dir.")
+    def _reader(self, loader: Loader) -> Reader:
+        """With what the hook would have seen of the job."""
+        reader, env = loader.reader(), self.environment()
+        job: Json = {name: value for name in ("job_id", "job_run_id") if (value := self._line.var(name))}
+        job["env"] = {name: env[name] for name in reader.variables if name in env}
+        return replace(reader, job=job, project_name=self._line.project_name)
 
     def _artifacts(self, *names: str) -> Iterator[File]:
         """Those that this command wrote, and not an earlier one or one beside it."""
