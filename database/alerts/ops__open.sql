@@ -45,7 +45,7 @@ $$;
 
 -- For each node that these alerts reach, the worst level and the alert at the top of it. Tests are not followed.
 create or replace function ops__blame(alerts ops__alert[]) returns table (node_key int, level int, issue_id text, title text)
-language sql stable as $$
+language sql stable set enable_nestloop = off as $$
     with seated as materialized (
         select distinct on (seat, level) seat, level, issue_id, title
         from (
@@ -72,22 +72,22 @@ begin
     with blamed as materialized (
         select * from ops__blame(alerts)
     )
-    select distinct on (node_key) *
+    select distinct on (node_key) node_key, level, issue_id, title
     from (
-        table blamed
+        select *, false as is_own from blamed
         union all
-        select node_key, level, issue_id, title from unnest(alerts) where level > 0 and node_key <> all(seat_keys)
+        select node_key, level, issue_id, title, true from unnest(alerts) where level > 0 and node_key is not null
         union all
         -- A test that was skipped stands as what it tests does.
-        select node_key, level, issue_id, title
+        select node_key, level, issue_id, title, false
         from ops__node_states
         inner join ops__edges on child_key = node_key and is_test
         inner join (select node_key as parent_key, level, issue_id, title from blamed) as parents using (parent_key)
         where last_outcome = 'skipped'
         union all
-        select node_key, 1, null, null from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
+        select node_key, 1, null, null, false from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
     ) as levels
-    order by node_key, level desc;
+    order by node_key, level desc, is_own desc, title;
 end
 $$;
 

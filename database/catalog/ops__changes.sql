@@ -97,7 +97,7 @@ $$;
 
 -- Tells each node the latest change at or above it. A node's own comes before one from above.
 create or replace function ops__spread_changes(at timestamptz) returns void
-language plpgsql as $$
+language plpgsql set enable_nestloop = off as $$
 begin
     if not exists (select from ops__changes where changed_at = at) then
         return;

@@ -52,7 +52,7 @@ $$;
 -- These nodes and all below them but tests, each with one of the topmost above it. A node follows one parent, so the
 -- cost does not grow with the number of paths or of roots.
 create or replace function ops__roots(nodes int[]) returns table (node_key int, root_key int)
-language sql stable as $$
+language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     with recursive reached (node_key) as (
         select unnest(nodes)
         union

@@ -91,7 +91,7 @@ begin
             substring(own.resource ->> 'column_name' from '^([\w$.]+|"[^"]+")$') as column_name,
             case own.resource_type when 'unit_test' then 'error' when 'test' then lower(own.resource ->> 'severity') end as severity,
             substring(lower(own.resource ->> 'priority') from '^(?:critical|high|medium|low)$') as priority,
-            substring(own.resource ->> 'url' from '^(?i)https?://.*') as url,
+            substring(own.resource ->> 'url' from '(?i)^https?://.*') as url,
             coalesce(parents.keys, '{}') as parent_keys,
             nullif(own.resource ->> 'description', '') as description,
             nullif(nullif(own.resource -> 'columns', '{}'), 'null') as columns,

@@ -24,7 +24,7 @@ begin
         feed := ops__step_upgrade();
     end if;
     if feed.feed is not null then
-        if feed.steps > 1 and (feed.step in (1, feed.steps) or feed.step % 10 = 0) then
+        if feed.steps > 1 and feed.step = feed.steps then
             perform ops__analyze('{}');
         end if;
         return jsonb_build_object(

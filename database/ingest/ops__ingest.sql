@@ -18,7 +18,11 @@ begin
 
     select * into touched, left_runs from ops__note_invocations(invocations, results);
     fresh := ops__add_results(results);
-    perform ops__tally(fresh, 1);
+    -- The plans below must not take a table that has just doubled for the small one that it was.
+    if cardinality(fresh) > (select greatest(reltuples, 300) from pg_class where oid = 'ops__node_results'::regclass) then
+        perform ops__analyze(null);
+    end if;
+    perform ops__tally(fresh, 1) where fresh <> '{}';
     touched := array(select unnest(touched) union select invocation_key from unnest(fresh) union select unnest(ops__add_loads(results)));
     if touched = '{}' then
         return touched;
@@ -61,7 +65,10 @@ $$;
 
 -- Returns the results that were not there yet.
 create or replace function ops__add_results(results ops__new_result[]) returns ops__node_results[]
-language sql as $$
+language plpgsql as $$
+declare
+    fresh ops__node_results[];
+begin
     with invocations as materialized (
         select
             stored.*,
@@ -99,7 +106,9 @@ language sql as $$
         returning stored
     )
 
-    select array(select stored from added)
+    select array(select stored from added) into fresh;
+    return fresh;
+end
 $$;
 
 -- elementary writes a source's newest load after its result. Returns the invocations that gained one.
@@ -123,18 +132,17 @@ end
 $$;
 
 -- Adds results to their days, or with a sign of -1 takes them out again.
-create or replace function ops__tally(results ops__node_results[], sign int) returns void
-language sql as $$
+create or replace function ops__tally(arrived ops__node_results[], sign int) returns void
+language plpgsql as $$
+begin
     with daily as materialized (
         select
             node_key, result.started_at::date as day, job_key, count(*) as results, count(*) filter (where result.outcome <> 'skipped') as builds,
             count(*) filter (where result.outcome = 'failed') as failures, coalesce(sum(execution_seconds), 0) as seconds, sum(rows_affected) as rows
-        from unnest(results) as result
-        inner join (
-            select invocation_key, job_key
-            from ops__run_invocations inner join ops__runs using (run_key)
-            where invocation_key = any(array(select distinct invocation_key from unnest(results))) and not was_pruned
-        ) as invocations using (invocation_key)
+        from unnest(arrived) as result
+        inner join ops__run_invocations using (invocation_key)
+        inner join ops__runs using (run_key)
+        where not was_pruned
         group by 1, 2, 3
     )
     insert into ops__days as days (node_key, is_month, day, job_key, results, builds, failures, total_seconds, rows_affected)
@@ -153,5 +161,6 @@ language sql as $$
     delete from ops__days as days
     where sign < 0 and days.results = 0 and (is_month, day) in (
         select is_month, case when is_month then date_trunc('month', started_at) else started_at end::date
-        from unnest(ops__tally.results), unnest('{false, true}'::boolean[]) as is_month);
+        from unnest(arrived), unnest('{false, true}'::boolean[]) as is_month);
+end
 $$;

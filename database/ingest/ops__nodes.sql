@@ -4,60 +4,51 @@ language plpgsql as $$
 declare
     returned int[];
 begin
-    with arrived as materialized (
-        select results.*, invocations.vars_hash, job_key, job_id is not null as is_named
-        from ops__run_invocations as invocations
+    with arrived as (
+        select distinct on (node_key)
+            node_key, results.started_at, invocation_key, status, results.outcome, max_loaded_at,
+            max(results.started_at) filter (where is_pass) over node as passed_at,
+            max(greatest(results.started_at, results.completed_at)) filter (where is_pass) over node as built_at,
+            first_value(invocation_key) over (partition by node_key order by is_pass desc, results.started_at desc) as passed_invocation_key,
+            first_value(job_key) over runner as job_key,
+            first_value(job_id is not null) over runner as is_named,
+            first_value(results.started_at) over runner as job_at,
+            first_value(vars_hash) over runner as vars_hash
+        from ops__run_invocations
         inner join ops__runs using (run_key)
         inner join ops__jobs using (job_key)
         inner join ops__node_results as results using (invocation_key)
+        cross join lateral (select results.outcome = 'ok' and not results.is_empty) as verdict (is_pass)
         where invocation_key = any(touched)
-    ),
-
-    latest as (
-        select
-            node_key,
-            max(started_at) as last_at,
-            max(started_at) filter (where outcome = 'ok' and not is_empty) as passed_at,
+        window
+            node as (partition by node_key),
             -- A manual run does not take a node from the job that runs it.
-            coalesce(max(started_at) filter (where is_named), max(started_at)) as job_at
-        from arrived
-        group by node_key
-    ),
-
-    settled as (
-        select distinct on (latest.node_key)
-            latest.node_key, last, passed, runner,
-            last.started_at >= states.last_at is not false as is_last,
-            passed.started_at >= coalesce(states.passed_at, '-infinity') as is_last_pass,
-            (runner.is_named, runner.started_at) >= (jobs.job_id is not null, states.job_at) is not false as is_last_runner,
-            states
-        from latest
-        inner join arrived as last on (last.node_key, last.started_at) = (latest.node_key, latest.last_at)
-        inner join arrived as runner on (runner.node_key, runner.started_at) = (latest.node_key, latest.job_at)
-        left join arrived as passed
-            on (passed.node_key, passed.started_at, passed.outcome) = (latest.node_key, latest.passed_at, 'ok')
-        left join ops__node_states as states on states.node_key = latest.node_key
-        left join ops__jobs as jobs on jobs.job_key = states.job_key
-        order by latest.node_key, last.outcome = 'ok', runner.is_named desc
+            runner as (partition by node_key order by job_id is not null desc, results.started_at desc)
+        order by node_key, results.started_at desc, results.outcome = 'ok'
     )
 
     insert into ops__node_states (
         node_key, last_at, last_invocation_key, last_status, last_outcome, max_loaded_at, passed_at, passed_invocation_key, built_at,
         job_key, job_at, vars_hash)
     select
-        node_key,
-        greatest((last).started_at, (states).last_at),
-        case when is_last then (last).invocation_key else (states).last_invocation_key end,
-        case when is_last then (last).status else (states).last_status end,
-        case when is_last then (last).outcome else (states).last_outcome end,
-        case when is_last then (last).max_loaded_at else (states).max_loaded_at end,
-        greatest((passed).started_at, (states).passed_at),
-        case when is_last_pass then (passed).invocation_key else (states).passed_invocation_key end,
-        greatest((passed).started_at, (passed).completed_at, (states).built_at),
-        case when is_last_runner then (runner).job_key else (states).job_key end,
-        case when is_last_runner then (runner).started_at else (states).job_at end,
-        case when is_last_runner then (runner).vars_hash else (states).vars_hash end
-    from settled
+        new.node_key,
+        greatest(new.started_at, old.last_at),
+        case when is_last then new.invocation_key else old.last_invocation_key end,
+        case when is_last then new.status else old.last_status end,
+        case when is_last then new.outcome else old.last_outcome end,
+        case when is_last then new.max_loaded_at else old.max_loaded_at end,
+        greatest(new.passed_at, old.passed_at),
+        case when new.passed_at >= coalesce(old.passed_at, '-infinity') then new.passed_invocation_key else old.passed_invocation_key end,
+        greatest(new.built_at, old.built_at),
+        case when is_runner then new.job_key else old.job_key end,
+        case when is_runner then new.job_at else old.job_at end,
+        case when is_runner then new.vars_hash else old.vars_hash end
+    from arrived as new
+    left join ops__node_states as old using (node_key)
+    left join ops__jobs as jobs on jobs.job_key = old.job_key
+    cross join lateral (
+        select new.started_at >= old.last_at is not false, old.job_at is null or (is_named, new.job_at) >= (job_id is not null, old.job_at)
+    ) as news (is_last, is_runner)
     on conflict (node_key) do update set (
         last_at, last_invocation_key, last_status, last_outcome, max_loaded_at, passed_at, passed_invocation_key, built_at,
         job_key, job_at, vars_hash, skipped_at

@@ -192,37 +192,6 @@ begin
     end if;
     perform ops__settle_attempts(runs, superseded);
 
-    with commands as (
-        select
-            run_key, count(*) as invocations, min(invocations.started_at) as started_at, max(completed_at) as completed_at,
-            bool_or(completed_at is null and invocation_key <> all(superseded)) as is_unfinished,
-            max(overdue_at) filter (where invocation_key <> all(superseded)) as running_until,
-            bool_and(is_empty) as is_empty, string_agg(distinct invocations.command, ', ') as commands,
-            max(dbt_version) as dbt_version, max(revision) as revision
-        from ops__run_invocations as invocations
-        left join ops__running using (invocation_key)
-        where run_key = any(runs)
-        group by run_key
-    ),
-
-    finals as (
-        select
-            run_key, count(*) as nodes, max(array_position(worst, outcome)) as worst_place,
-            count(*) filter (where outcome = 'failed' and (is_built or resource_type = 'function')) as failed_models,
-            count(*) filter (where outcome = 'failed' and is_test) as failed_tests,
-            count(*) filter (where outcome = 'warn' and is_test) as warned_tests,
-            count(*) filter (where outcome = 'skipped') as skipped_nodes,
-            bool_or(is_built or is_test or resource_type in ('function', 'operation')) as has_builds,
-            max(greatest(results.started_at, results.completed_at)) as last_result_at,
-            min(node_key) filter (where resource_type = 'operation') as broken_node_key,
-            min(message) filter (where resource_type = 'operation') as broken_message
-        from ops__run_invocations
-        inner join ops__node_results as results using (invocation_key)
-        inner join ops__nodes using (node_key)
-        where run_key = any(runs) and is_final
-        group by run_key
-    )
-
     update ops__runs as run set
         started_at = commands.started_at,
         completed_at = case when not is_unfinished then commands.completed_at end,
@@ -233,21 +202,46 @@ begin
         revision = commands.revision,
         outcome = worst[greatest(worst_place, case when is_unfinished then 3 end)],
         is_success = (worst[worst_place] in ('ok', 'warn') and finals.skipped_nodes = 0 and not is_unfinished and not is_empty) is true,
-        nodes = coalesce(finals.nodes, 0),
-        failed_models = coalesce(finals.failed_models, 0),
-        failed_tests = coalesce(finals.failed_tests, 0),
-        warned_tests = coalesce(finals.warned_tests, 0),
-        skipped_nodes = coalesce(finals.skipped_nodes, 0),
+        nodes = finals.nodes,
+        failed_models = finals.failed_models,
+        failed_tests = finals.failed_tests,
+        warned_tests = finals.warned_tests,
+        skipped_nodes = finals.skipped_nodes,
         has_builds = finals.has_builds is true,
         last_result_at = finals.last_result_at,
         broken_node_key = finals.broken_node_key,
         broken_message = finals.broken_message
-    from commands
-    left join finals using (run_key)
-    where run.run_key = commands.run_key;
+    from unnest(runs) as settled (run_key)
+    cross join lateral (
+        select
+            count(*) as invocations, min(invocations.started_at) as started_at, max(completed_at) as completed_at,
+            bool_or(completed_at is null and invocation_key <> all(superseded)) as is_unfinished,
+            max(overdue_at) filter (where invocation_key <> all(superseded)) as running_until,
+            bool_and(is_empty) as is_empty, string_agg(distinct invocations.command, ', ') as commands,
+            max(dbt_version) as dbt_version, max(revision) as revision
+        from ops__run_invocations as invocations
+        left join ops__running using (invocation_key)
+        where run_key = settled.run_key
+    ) as commands
+    cross join lateral (
+        select
+            count(*) as nodes, max(array_position(worst, outcome)) as worst_place,
+            count(*) filter (where outcome = 'failed' and (is_built or resource_type = 'function')) as failed_models,
+            count(*) filter (where outcome = 'failed' and is_test) as failed_tests,
+            count(*) filter (where outcome = 'warn' and is_test) as warned_tests,
+            count(*) filter (where outcome = 'skipped') as skipped_nodes,
+            bool_or(is_built or is_test or resource_type in ('function', 'operation')) as has_builds,
+            max(greatest(results.started_at, results.completed_at)) as last_result_at,
+            min(node_key) filter (where resource_type = 'operation') as broken_node_key,
+            min(message) filter (where resource_type = 'operation') as broken_message
+        from ops__node_results as results
+        inner join ops__nodes using (node_key)
+        where invocation_key = any(array(select invocation_key from ops__run_invocations where run_key = settled.run_key)) and is_final
+    ) as finals
+    where run.run_key = settled.run_key;
 
     update ops__settings set latest_run_key = latest.run_key
-    from (select run_key from ops__runs where has_builds order by started_at desc, run_key desc limit 1) as latest
+    from (select run_key from ops__runs where has_builds order by started_at desc, run_id limit 1) as latest
     where latest_run_key <> latest.run_key;
     return jobs;
 end

@@ -1,7 +1,7 @@
 -- What each failure of an invocation made dbt skip. A model holds back what lies below it. A test holds back what lies
 -- below all the nodes that it reads, and is not blamed for what a failed model explains.
 create or replace function ops__skipped_for(invocation int) returns table (cause_key int, node_key int)
-language sql stable as $$
+language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     with recursive skipped as materialized (
         select node_key from ops__node_results where invocation_key = invocation and outcome = 'skipped'
     ),
@@ -51,7 +51,7 @@ $$;
 
 -- Counts the skips of the issues that last failed here, and notes which nodes are now waiting to be built.
 create or replace function ops__settle_skips(touched int[]) returns void
-language plpgsql as $$
+language plpgsql set enable_nestloop = off set enable_seqscan = on as $$
 declare
     invocation int;
 begin

@@ -5,7 +5,7 @@ $$;
 
 -- The spells of failures around these invocations' results. It reads only the results of that stretch of time: the
 -- issues that reach into it, and the next one, stand for everything else by their first failure, their last, and
--- their pass. `heirs` are the stored issues whose last failure lies in a spell, latest first.
+-- their pass. `heirs` are the stored issues whose last failure lies in a spell, oldest first.
 create or replace function ops__spells(touched int[]) returns table (
     node_key int, opened_at timestamptz, last_seen_at timestamptz, ends_at timestamptz, first_invocation_key int,
     last_invocation_key int, passed_invocation_key int, severity text, error_kind text, message text, failures bigint, heirs bigint[])
@@ -73,26 +73,20 @@ language sql stable as $$
     ended as (
         select *, coalesce(min(at) filter (where severity is null) over (partition by node_key order by at desc, severity is null), 'infinity') as ends_at
         from moments
-    ),
-
-    spells as (
-        select
-            node_key, ends_at,
-            min(at) filter (where severity is not null) as opened_at,
-            (array_agg(invocation_key order by at, invocation_key) filter (where severity is not null))[1] as first_invocation_key,
-            min(invocation_key) filter (where severity is null) as passed_invocation_key,
-            array_agg(issue_key order by at desc) filter (where issue_key is not null) as heirs
-        from ended
-        group by node_key, ends_at
     )
 
-    select distinct on (node_key, ends_at)
-        node_key, opened_at, at, ends_at, first_invocation_key, invocation_key, passed_invocation_key, severity, error_kind, message,
-        failures, heirs
-    from ended
-    inner join spells using (node_key, ends_at)
+    select *
+    from (
+        select distinct on (node_key, ends_at)
+            node_key, first_value(at) over spell, at, ends_at, first_value(invocation_key) over spell, invocation_key,
+            min(invocation_key) filter (where severity is null) over spell, severity, error_kind, message, failures,
+            array_agg(issue_key) filter (where issue_key is not null) over spell
+        from ended
+        window spell as (
+            partition by node_key, ends_at order by severity is null, at, invocation_key rows between unbounded preceding and unbounded following)
+        order by node_key, ends_at, severity is null, at desc, invocation_key desc
+    ) as spells
     where severity is not null
-    order by node_key, ends_at, at desc, invocation_key desc
 $$;
 
 -- Opens, extends, closes, splits and joins the issues of the nodes in these invocations. An ID is given once.
@@ -125,7 +119,7 @@ begin
             end as occurrences
         from ops__spells(touched) as spells
         inner join ops__nodes as nodes using (node_key)
-        left join ops__issues as old on old.issue_key = heirs[1]
+        left join ops__issues as old on old.issue_key = heirs[cardinality(heirs)]
         left join ops__run_invocations as first on first.invocation_key = spells.first_invocation_key
         left join ops__run_invocations as last on last.invocation_key = spells.last_invocation_key
         left join ops__run_invocations as passed on passed.invocation_key = spells.passed_invocation_key
@@ -141,7 +135,7 @@ begin
             spells.message, spells.failures, spells.was_retried, spells.occurrences,
             case when spells.last_seen_at = issues.last_seen_at then issues.skipped_nodes else 0 end)
         from spells
-        where issue_key = heirs[1]
+        where issue_key = heirs[cardinality(heirs)]
     ),
 
     opened as (
@@ -169,8 +163,8 @@ begin
     if nodes is null then
         return;
     elsif joins is not null then
-        perform ops__merge_issues((heirs ->> 0)::bigint, other::bigint)
-        from jsonb_array_elements(joins) as heirs, jsonb_array_elements_text(heirs - 0) as other;
+        perform ops__merge_issues((heirs ->> -1)::bigint, other::bigint)
+        from jsonb_array_elements(joins) as heirs, jsonb_array_elements_text(heirs - -1) as other;
     end if;
 
     update ops__issues as issues set is_recurring = true

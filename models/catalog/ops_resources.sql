@@ -40,7 +40,7 @@ from {{ ops }}.ops__nodes as nodes
 left join {{ ops }}.ops__node_states as states on nodes.node_key = states.node_key
 left join {{ ops }}.ops__projects as projects on nodes.project_name = projects.project_name
 left join {{ ops }}.ops__nodes as tested on nodes.tested_key = tested.node_key
-left join {{ builtins.ref('warehouse_ops', 'int_ops__upstream').render() }} as upstream
+left join {{ warehouse_ops.inline('int_ops__upstream') }} as upstream
     on nodes.node_key = upstream.exposure_key
 left join levels on nodes.node_key = levels.node_key
 where

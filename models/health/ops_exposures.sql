@@ -21,6 +21,6 @@ select
     nodes.description
 from {{ ops }}.ops__nodes as nodes
 left join levels on nodes.node_key = levels.node_key
-left join {{ builtins.ref('warehouse_ops', 'int_ops__upstream').render() }} as upstream
+left join {{ warehouse_ops.inline('int_ops__upstream') }} as upstream
     on nodes.node_key = upstream.exposure_key
 where nodes.resource_type = 'exposure' and nodes.project_name is not null and not nodes.is_removed

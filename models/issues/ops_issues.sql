@@ -33,7 +33,7 @@ select
     )) as title,
     notes.verdict,
     coalesce(notes.priority, nodes.priority) as priority,
-    notes.snoozed_until,
+    case when issues.severity >= notes.snoozed_severity then notes.snoozed_until end as snoozed_until,
     notes.annotated_by,
     nodes.tags,
     coalesce(jobs.project_name, nodes.package_name) as project_name,

@@ -27,7 +27,7 @@ left join lateral (
         filter (where results.is_baseline) as seconds,
         percentile_cont(0.5) within group (order by results.rows_affected)
         filter (where results.is_baseline) as median_rows
-    from {{ builtins.ref('warehouse_ops', 'stg_ops__results').render() }} as results
+    from {{ warehouse_ops.inline('stg_ops__results') }} as results
     where results.node_key = nodes.node_key
 ) as recent on true
 where nodes.is_built and not nodes.is_removed and states.last_at is not null
