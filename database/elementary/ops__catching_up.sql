@@ -33,7 +33,7 @@ $$;
 create or replace function ops__unread_rows(feed ops__feeds) returns text
 language sql stable as $$
     select format('generated_at collate "C" < %L is not true', (select to_char(pruned_before, 'YYYY-MM-DD HH24:MI:SS') from ops__settings))
-        || case when feed.last_invocation_key = 0 then '' else format($sql$ and not exists (
+        || case when feed.read_at is null then '' else format($sql$ and not exists (
             select from ops__run_invocations as known
             where known.invocation_id = theirs.invocation_id and invocation_key <= %s and is_in_elementary and known.completed_at < %L
                 and exists (select from ops__node_results where invocation_key = known.invocation_key))

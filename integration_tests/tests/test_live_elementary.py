@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from integration_tests.tests.watching import BUILD_PACKAGE, finding_names, findings, public_views
+from integration_tests.tests.watching import finding_names, findings, public_views
 
 FILES = {
     "models/orders.sql": "select 1 as id",
@@ -55,23 +55,21 @@ def test_installed_but_disabled_it_leaves_recording_to_the_package(project):
     assert history(project) == ["builtin"]
 
 
-def test_never_built_it_stops_the_build_with_a_command_that_works(project):
+def test_never_built_it_is_reported_with_a_command_that_works_and_no_run_is_lost(project):
     project.configure(models={"elementary": {"+enabled": True}})
 
-    stopped = run(project, "lost", "package:warehouse_ops").expect(1)
+    (finding,) = findings(run(project, "unbuilt").expect(0))
 
-    assert "WARNING [not_recorded] elementary's tables were never built" in stopped.output
-    command = stopped.output.split("its tables were never built. Run: dbt ")[1].splitlines()[0]
-    assert project.dbt(*shlex.split(command)).expect(0).ops_lines == []
-    assert history(project) == ["builtin"]
+    assert finding.cause.startswith("elementary's tables were never built")
+    assert project.dbt(*shlex.split(finding.fix)[1:]).expect(0).ops_lines == []
+    assert history(project) == ["builtin", "unbuilt"]
 
 
 def test_switching_to_it_continues_the_history_and_its_samples_are_reported(project):
     result = project.dbt("build", "--select", "orders", env={"JOB_ID": "elementary"}).expect(0)
 
     assert set(finding_names(result)) == {"sample_rows"}
-    assert history(project) == ["builtin", "elementary"]
-    assert project.query("select count(*) from ops__results") == [(1,)]
+    assert history(project) == ["builtin", "unbuilt", "elementary"]
     for finding in findings(result):
         project.query(finding.fix.split(", then ")[1])
 
@@ -89,10 +87,10 @@ def test_its_freshness_checks_count_as_recorded(project):
     assert project.reader("select status from ops_source_freshness") == [("pass",)]
 
 
-def test_with_both_recording_a_run_counts_once(project):
-    assert run(project, "both", RECORDER="builtin").expect(0).ops_lines == []
+def test_what_it_commits_shows_when_the_package_records_nothing(project):
+    assert run(project, "alone", RECORDER="none").expect(0).ops_lines == []
 
-    assert history(project) == ["builtin", "elementary", "both"]
+    assert history(project) == ["builtin", "unbuilt", "elementary", "alone"]
 
 
 def test_uploads_that_are_switched_off_are_reported(project):
@@ -111,19 +109,22 @@ def test_a_missing_temporary_privilege_is_reported_with_its_grant(project):
     assert project.query("select has_database_privilege(current_database(), 'temporary')") == [(True,)]
 
 
-def test_its_full_refresh_is_reported_and_the_next_build_recovers_what_the_package_recorded(project):
+def test_its_full_refresh_costs_no_history_and_no_view(project):
+    before = history(project)
     refresh = ("run", "--select", "dbt_run_results", "dbt_invocations", "--full-refresh")
-    assert finding_names(project.dbt(*refresh, vars={"elementary_full_refresh": True}).expect(0)) == [
-        "view_missing"
-    ]
+    assert project.dbt(*refresh, vars={"elementary_full_refresh": True}).expect(0).ops_lines == []
+    assert run(project, "refreshed", RECORDER="none").expect(0).ops_lines == []
 
-    # Switching back, too: its tables are still read when it has left the project.
+    assert project.query("select count(*) from dbt_run_results where name = 'orders'") == [(1,)]
+    assert history(project) == [*before, "refreshed"]
+
+
+def test_the_history_stays_when_it_leaves_the_project(project):
+    before = history(project)
     (project.path / "dbt_packages/elementary").unlink()
     project.configure(models={"elementary": None})
-    assert project.dbt(*BUILD_PACKAGE, "orders", env={"JOB_ID": "back"}).expect(0).ops_lines == []
 
-    assert history(project) == ["builtin", "both", "back"]
-    assert project.query("select count(*) > 0 from pg_indexes where indexname ~ '^warehouse_ops_'") == [
-        (True,)
-    ]
+    assert run(project, "back").expect(0).ops_lines == []
+
+    assert history(project) == [*before, "back"]
     assert project.reader("select status from ops_source_freshness") == [("pass",)]

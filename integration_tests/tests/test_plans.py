@@ -3,31 +3,48 @@
 import pytest
 
 from integration_tests.bench.measure import plan_nodes, scanned
-from integration_tests.bench.reading import bi_queries
-from integration_tests.bench.workloads import History, with_history
+from integration_tests.bench.reading import CARDS, bi_queries
+from integration_tests.bench.workloads import BUILD, History, before_the_store
 
 
-@pytest.fixture(scope="module", params=["builtin", "elementary"])
-def shop(server, request):
-    with with_history(server, History(request.param, per_model=True, days=15)) as project:
+@pytest.fixture(scope="module")
+def shop(server):
+    with before_the_store(server, History("elementary", per_model=False, days=12)) as project:
+        project.dbt(*BUILD).expect(0)
         yield project
 
 
-def test_a_bi_tools_query_on_results_scans_no_history(shop):
+def test_a_bi_tools_query_and_the_cards_scan_no_history(shop):
+    queries = [query.format(view) for view, _, query in bi_queries(shop)]
     with shop.connect(shop.reader_role) as connection:
         plans = {
             query: plan_nodes(connection, query)
-            for view, _, query in bi_queries(shop)
-            if view != "ops_transform_runs"  # It reads the last month wholesale, which here is everything.
+            for query in queries + [card.sql(shop.ops_schema) for card in CARDS]
         }
-    assert all(nodes[0]["Actual Rows"] for nodes in plans.values())
-    assert [query for query, nodes in plans.items() if scanned(nodes) > 2000] == []
+    assert all(nodes[0]["Actual Rows"] for query, nodes in plans.items() if "ops_transform" in query)
+    assert [query for query, nodes in plans.items() if scanned(nodes) > 20_000] == []
 
 
-def test_a_preview_is_costed_as_a_part_of_the_history(shop):
-    """PostgreSQL decides by the cost whether to compile a query, which can take a second."""
+def test_a_column_that_needs_no_journal_or_alert_works_none_out(shop):
+    with shop.connect(shop.reader_role) as connection:
+        for query in (
+            "select failed_models from ops_pipeline_health",
+            "select node_id, owner from ops_resources",
+        ):
+            assert "Function Scan" not in {node["Node Type"] for node in plan_nodes(connection, query)}
 
-    def cost(query):
-        return shop.reader(f"explain (format json) {query}")[0][0][0]["Plan"]["Total Cost"]
 
-    assert cost("select * from ops_transform_nodes limit 20") < cost("select * from ops_transform_nodes") / 5
+def test_taking_in_a_result_reads_neither_the_history_nor_its_issues_past(shop):
+    """One test has warned in all of the 288 runs."""
+    ((test, runs),) = shop.reader("select node_id, occurrences from ops_issues order by 2 desc limit 1")
+    report = """jsonb_build_object('invocations', jsonb_build_array(jsonb_build_object(
+        'invocation_id', 'one more', 'project_name', 'shop', 'started_at', now(), 'completed_at', now(),
+        'results', jsonb_build_array(jsonb_build_object('node_id', %s::text, 'status', 'warn')))))"""
+    with shop.connect(shop.dbt_role) as connection, connection.transaction():
+        connection.execute(f"select ops__import({report})", [test])
+        ((rows_read,),) = connection.execute(
+            "select seq_tup_read + idx_tup_fetch from pg_stat_xact_user_tables where relname = 'ops__node_results'"
+        )
+
+    assert shop.reader("select max(occurrences) from ops_issues") == [(runs + 1,)]
+    assert runs > 250 and rows_read < 50

@@ -2,6 +2,8 @@
 
 import re
 
+import psycopg
+import pytest
 from psycopg import sql
 
 from integration_tests.tests.history import ELEMENTARY, Node, Result, ago
@@ -101,9 +103,15 @@ def test_no_function_gives_the_reader_a_marker(shop):
         where prosecdef and has_function_privilege(oid, 'execute')"""
     )
 
-    assert definers == [("ops__loads()",)]
-    [(loads,)] = shop.reader("select loads::text from ops__loads() as loads")
-    assert markers(loads) == set()
+    assert len(definers) > 5
+    for (call,) in definers:
+        if call == "ops__about()":
+            assert markers(str(shop.reader(f"select {call}"))) == set()
+            continue
+        name, _, arguments = call.partition("(")
+        guesses = {"uuid": "gen_random_uuid()", "integer": "1", "boolean": "true"}
+        with pytest.raises(psycopg.errors.InsufficientPrivilege, match="answers only the views"):
+            shop.reader(f"select {name}({', '.join(guesses[kind] for kind in arguments[:-1].split(','))})")
 
 
 def test_the_errors_of_real_dbt_still_help(shop):
@@ -141,17 +149,16 @@ def test_every_column_has_a_plain_type_and_a_comment(shop):
     assert [column for column in columns if not (column.comment and column.view_comment)] == []
 
 
-def test_no_view_selects_from_a_public_view_or_from_a_view_of_elementarys(shop):
+def test_no_view_selects_from_another_view_or_from_elementary(shop):
     read = shop.reader(
         """select distinct source.relnamespace::regnamespace::text as schema, source.relname
         from pg_rewrite as rule
         inner join pg_class as view on view.oid = ev_class
         inner join pg_depend on classid = 'pg_rewrite'::regclass and objid = rule.oid and refobjid <> view.oid
         inner join pg_class as source on refclassid = 'pg_class'::regclass and source.oid = refobjid
-        where view.relnamespace = %s::regnamespace and (source.relkind = 'v' or source.relname = 'metadata')
+        where view.relnamespace = %s::regnamespace and (source.relkind = 'v' or source.relnamespace <> view.relnamespace)
             and source.relnamespace <> 'pg_catalog'::regnamespace""",
         [shop.ops_schema],
     )
 
-    assert {view.schema for view in read} == {shop.ops_schema}
-    assert [view.relname for view in read if view.relname.startswith("ops_")] == []
+    assert read == []

@@ -52,6 +52,7 @@ def test_issues_have_their_owners(project):
     ) == [
         ("ad_spend", "active", 1, "data-platform, marketing"),
         ("not_null_customers_email", "active", 2, "crm"),
+        ("orders", "archived", 1, "finance-analytics"),
         ("spend", "active", 1, "marketing"),
     ]
 

@@ -21,7 +21,7 @@ cross join lateral (
         sum(stored.failures) as failures,
         sum(stored.total_seconds) as total_seconds,
         sum(stored.rows_affected)::bigint as rows_affected,
-        string_agg(jobs.job_id, ', ') as job_id
+        string_agg(jobs.job_id, ', ' order by jobs.job_id) as job_id
     from {{ ops }}.ops__days as stored
     left join {{ ops }}.ops__jobs as jobs on stored.job_key = jobs.job_key
     where stored.node_key = nodes.node_key and not stored.is_month
