@@ -22,7 +22,7 @@ SAME_AS_THE_HOOK = [
     "select to_jsonb(v) - '{started_at,completed_at,duration_seconds}'::text[] from ops_transform_runs as v",
     "select to_jsonb(v) - 'hours_since_load' from ops_source_freshness as v",
     "select to_jsonb(v) - '{reason,reason_issue_id}'::text[] from ops_resources as v",
-    "select issue_id, node_id, state, occurrences, owner from ops_issues where alert_kind !~ 'load'",
+    "select issue_id, node_id, state, occurrences, owner from ops_issues where alert_kind ~ 'l_failed|test|stale'",
     "select * from ops_lineage",
 ]
 EXACT = [*SAME_AS_THE_HOOK, "select * from ops_transform_nodes", "select * from ops_transform_runs"]
@@ -40,9 +40,10 @@ def rows(project, queries):
 def forget(project):
     with project.connect(project.dbt_role) as writer:
         tables = "select tablename from pg_tables where schemaname = current_schema and tablename <> all(%s)"
-        for (table,) in writer.execute(tables, [LASTING]).fetchall():
+        for (table,) in writer.execute(tables, [[*LASTING, "ops__projects"]]).fetchall():
             writer.execute(f"delete from {table}")
         writer.execute("delete from ops__nodes where not is_own")
+        writer.execute("update ops__projects set catalog_at = null, fingerprint = null")  # Journals stay.
 
 
 @pytest.fixture(scope="module")

@@ -52,6 +52,23 @@ def test_the_differences_between_manifests_become_changes(builtin_history, tmp_p
         assert builtin_history.read(changes, [ORDERS]) == [("code", 3)]
 
 
+def test_a_result_keeps_the_materialization_of_its_own_manifest(builtin_history, tmp_path):
+    built = {ORDERS: {"status": "success", "adapter_response": {"rows_affected": 5}}}
+    artifacts = {
+        "a.json": run_results(ago(days=2), built, invocation_id="then"),
+        "b.json": manifest(
+            ago(days=2), {ORDERS: {"config": {"materialized": "table"}}}, invocation_id="then"
+        ),
+        "c.json": manifest(ago(days=1), {ORDERS: {"config": {"materialized": "view"}}}),
+    }
+
+    warehouse_ops(builtin_history.project, "import", write(tmp_path, artifacts))
+
+    assert builtin_history.read("select materialization, rows_affected from ops_transform_nodes") == [
+        ("table", 5)
+    ]
+
+
 def test_an_error_names_a_word_of_the_model_and_never_a_var(builtin_history, tmp_path):
     def missing(name):
         return {"status": "error", "message": f'Database Error in model x\n  column "{name}" does not exist'}

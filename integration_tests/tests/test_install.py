@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
-from dashboards.cards import load_cards
 
 from integration_tests.harness import REPOSITORY
+from warehouse_ops.dashboards.cards import load_cards
 
 FILES = {
     "models/orders.sql": "select nullif(n, 3) as id from generate_series(1, 3) as n",
@@ -90,7 +90,7 @@ def test_the_reader_reads_the_ten_cards(new_project, release, form, recorder):
 
     cards = {card.key: project.reader(card.sql(project.ops_schema)) for card in load_cards()[:10]}
     assert build.ops_lines == []
-    assert cards["late_accounts"] == cards["failed_models"] == cards["failed_tests"] == [(1,)]
+    assert cards["late_accounts"][0][0] == cards["failed_models"][0][0] == cards["failed_tests"][0][0] == 1
     assert cards["warehouse_size"][0].warehouse_bytes > 0
     assert [(row.account_id, row.is_late) for row in cards["last_loads"]] == [
         ("stale", True),

@@ -20,6 +20,7 @@ def shop(builtin_history):
         Node(REVENUE, [ORDERS], owner="finance"),
         Node(ADS, owner="[red]ads\x1b[2J\nteam"),
         Node("model.other.ads"),
+        Node("source.shop.raw.revenue", schema="raw"),
         Node(TEST, [ADS], test_type="not_null", column="id", severity="WARN"),
         Node("exposure.shop.board", [REVENUE]),
         Node("exposure.shop.campaigns", [ADS]),

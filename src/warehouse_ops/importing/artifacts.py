@@ -74,10 +74,6 @@ class Reader:
             raise Ignored("results of commands that build nothing")
         return fitting[0] if fitting else max(others, key=packages.__getitem__)
 
-    def _origin(self, metadata: Json) -> Json:
-        env = optional(metadata, "env", dict)
-        return {"env": {name: str(env[name]) for name in self.variables if env.get(name)}, **self.job}
-
     def _manifest(self, manifest: Json) -> Manifest:
         metadata = manifest["metadata"]
         if not (generated_at := moment(metadata, "generated_at")):
@@ -88,7 +84,8 @@ class Reader:
         if not name:  # Before dbt 1.6 there is only its hash.
             hashed = (p for p in packages if catalogs.md5(p) == metadata.get("project_id"))
             name = next(hashed, None) or self.project_of(node_ids)
-        header = {"project_name": name, "generated_at": generated_at.isoformat(), **self._origin(metadata)}
+        # Its metadata.env is left out: after a partial parse, that is an earlier command's.
+        header = {"project_name": name, "generated_at": generated_at.isoformat(), **self.job}
         return Manifest(str(metadata.get("invocation_id") or ""), header, catalogs.reduce(manifest))
 
     def _invocation(self, artifact: Json, kind: str) -> Json:
@@ -108,6 +105,7 @@ class Reader:
         if (elapsed := max(number(artifact, "elapsed_time") or 0, 0)) > 10**8:
             raise Refused("has an elapsed_time of more than three years")
         started_at = moment(metadata, "invocation_started_at") or completed_at - timedelta(seconds=elapsed)
+        env = optional(metadata, "env", dict)
         return {
             "invocation_id": str(metadata["invocation_id"]),
             "project_name": self.project_of(row["node_id"] for row in rows),
@@ -119,7 +117,8 @@ class Reader:
             "is_empty": args.get("empty") is True or bool(args.get("sample")),
             "var_names": _var_names(args.get("vars")),
             "results": rows,
-            **self._origin(metadata),
+            "env": {name: str(env[name]) for name in self.variables if env.get(name)},
+            **self.job,
         }
 
 

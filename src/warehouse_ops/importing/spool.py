@@ -4,6 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,10 +16,11 @@ from warehouse_ops.importing.fields import Json
 SCHEMA = """
     pragma cache_size = -32000;
     pragma journal_mode = off;
-    create table invocations (name, id, at, size, var_names, payload);
+    create table invocations (name, id, at, size, context, payload);
     create index invocations_by_id on invocations (id);
     create index invocations_by_time on invocations (at, id);
     create table manifests (name, id, project, at, fingerprint, header);
+    create index manifests_by_id on manifests (id);
     create table bodies (fingerprint primary key, body);
 """
 
@@ -43,7 +45,8 @@ class Spool:
         self.size += 1
         if not isinstance(item, Manifest):
             names = map(json.dumps, (name, item["invocation_id"]))
-            details = (item["started_at"], len(item["results"]), json.dumps(item["var_names"]))
+            context = {key: item.get(key) for key in ("env", "var_names")}  # For its manifest.
+            details = (item["started_at"], len(item["results"]), json.dumps(context))
             row = (*names, *details, zlib.compress(json.dumps(item, separators=(",", ":")).encode(), 1))
             self._store.execute("insert into invocations values (?, ?, ?, ?, ?, ?)", row)
             return
@@ -66,19 +69,38 @@ class Spool:
         """Oldest first. Of equal ones in a row, the first dates the change and the last says that it held."""
         rows = self._store.execute("""
             select project, fingerprint, name, header,
-                (select var_names from invocations where invocations.id = manifests.id)
+                (select context from invocations where invocations.id = manifests.id)
             from manifests order by project, at, fingerprint
         """)
         for (_, fingerprint), group in groupby(rows, key=lambda row: row[:2]):
-            (body,) = self._store.execute("select body from bodies where fingerprint = ?", [fingerprint])
-            catalog = json.loads(zlib.decompress(body[0])) | {"fingerprint": fingerprint}
+            catalog = self._body(fingerprint) | {"fingerprint": fingerprint}
             equal = list(group)
-            for position, (*_, name, header, var_names) in enumerate(equal):
-                origin = json.loads(header) | {"var_names": json.loads(var_names or "[]")}
+            for position, (*_, name, header, context) in enumerate(equal):
+                origin = json.loads(context or "{}") | json.loads(header)
                 yield json.loads(name), catalog | origin if position in (0, len(equal) - 1) else None
 
     def invocations(self) -> Iterator[Invocation]:
-        for name, size, payload in self._store.execute(
-            "select name, size, payload from invocations order by at, id"
-        ):
-            yield Invocation(json.loads(name), size, zlib.decompress(payload).decode())
+        """Oldest first. A model may since have become a view, so its own manifest says what it was."""
+
+        @lru_cache(maxsize=8)
+        def materializations(fingerprint: str) -> dict[str, str | None]:
+            return {
+                node["node_id"]: node.get("materialized") for node in self._body(fingerprint)["resources"]
+            }
+
+        rows = self._store.execute("""
+            select name, size, payload, (select fingerprint from manifests where manifests.id = invocations.id)
+            from invocations order by at, id
+        """)
+        for name, size, packed, fingerprint in rows:
+            payload = zlib.decompress(packed).decode()
+            if fingerprint:
+                invocation, known = json.loads(payload), materializations(fingerprint)
+                for result in invocation["results"]:
+                    result["materialization"] = known.get(result["node_id"])
+                payload = json.dumps(invocation, separators=(",", ":"))
+            yield Invocation(json.loads(name), size, payload)
+
+    def _body(self, fingerprint: str) -> Json:
+        (row,) = self._store.execute("select body from bodies where fingerprint = ?", [fingerprint])
+        return dict(json.loads(zlib.decompress(row[0])))

@@ -48,7 +48,9 @@ def of_exposure(warehouse: Warehouse, connection: Connection, name: str) -> Row:
 
 
 def of_model(warehouse: Warehouse, connection: Connection, name: str) -> Row:
-    node = _only(warehouse.query(connection, MODEL, [name]), "model", name)
+    nodes = warehouse.query(connection, MODEL, [name])
+    built = [node for node in nodes if not node["node_id"].startswith("source.")]
+    node = _only(built or nodes, "model", name)  # A model is often named after its source.
     own_or_worst = ALERTS % "node_id = %(node_id)s or issue_id = %(reason_issue_id)s"
     return node | {"alerts": warehouse.query(connection, own_or_worst, node)}
 
