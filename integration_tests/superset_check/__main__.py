@@ -29,8 +29,8 @@ FILTERS = [
     {"model": "customers"},
     {"job": "nightly", "owner": "finance", "model": "orders"},
 ]
-# These need the hook to have run on many days.
-MAY_BE_EMPTY = {"growing_tables", "unused"}
+# Only 30 days of real reads can fill this one.
+MAY_BE_EMPTY = {"unused"}
 
 
 def add_login(project: Project, password: str) -> str:
@@ -97,6 +97,8 @@ def expect(condition: bool, complaint: str) -> None:
 
 
 def walk_through(project: Project, browser: Browser, url: str, password: str, screenshot: Path) -> None:
+    # A vacuum would change a table's size between Superset's query and ours.
+    project.admin("alter system set autovacuum = off")
     connection = add_login(project, password)
     admin = Administrator(browser, url, "admin", password)
 
@@ -122,6 +124,7 @@ def walk_through(project: Project, browser: Browser, url: str, password: str, sc
         check(project, viewer, "error", {})
         print("The nightly job has failed, a small job has passed since, and a load has failed")
         month.bad_morning()
+        month.grow(30)
     project.query(FAILED_LOAD)
     for filters in FILTERS:
         check(project, viewer, "error", filters)

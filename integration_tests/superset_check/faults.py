@@ -9,8 +9,8 @@ from integration_tests.superset_check.browser import Chart
 from warehouse_ops.dashboards.cards import Card, Kind
 
 UNITS = ["B", "KiB", "MiB", "GiB"]
-# The clock moves between Superset's query and ours.
-MOVING = {"checked_utc", "hours_since_last_run", "hours_ago"}
+# The clock and PostgreSQL's statistics move between Superset's query and ours.
+MOVING = {"checked_utc", "hours_since_last_run", "hours_ago", "estimated_rows"}
 
 
 def fault(card: Card, rows: Sequence[Sequence[Any]], chart: Chart) -> str | None:

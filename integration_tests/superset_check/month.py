@@ -88,6 +88,14 @@ class Month:
         }
         self._call("annotate", {"issue_id": issue_id, "changes": changes})
 
+    def grow(self, days: int) -> None:
+        """web_sessions gains 5,000 rows a day, and sizes are noted as the hook would have."""
+        for days_ago in range(days, -1, -1):
+            self.connection.execute("insert into marts.web_sessions select generate_series(1, 5000)")
+            self.connection.execute(
+                "select ops__note_sizes(%s)", [self.now.date() - timedelta(days=days_ago)]
+            )
+
     def _call(self, function: str, payload: Json) -> None:
         self.connection.execute(f"select ops__{function}(ops__json(%s))", [json.dumps(payload, default=str)])
 

@@ -141,6 +141,17 @@ def test_two_versions_of_a_model_are_two_rows_and_tests_are_none(builtin_history
     assert read("slowest_models") == [("orders.v1", "backfill, 7", 1), ("orders.v2", "backfill, 7", 1)]
 
 
+def test_a_table_that_grows_leads_the_growth_cards(read, month):
+    month.grow(5)
+    fastest = read("growing_tables")[0]
+    sizes = [row.size for row in read("table_sizes") if row.table_name == "marts.web_sessions"]
+
+    assert fastest.table_name == "marts.web_sessions"
+    assert fastest.growth_a_day == pytest.approx(5000 * 36, rel=0.1)  # A row of one integer takes 36 bytes.
+    assert len(sizes) == 6
+    assert sizes == sorted(sizes)
+
+
 def test_a_failed_load_comes_before_a_staler_one_that_is_well(builtin_history, read):
     builtin_history.execute(f"{LOADS}; {FAILED_LOAD}")
     builtin_history.register_journals(

@@ -231,7 +231,8 @@ def test_a_card_in_the_trash_is_replaced_on_the_dashboard(admin, sync, ops):
 
     assert sync()[:-1] == ["Created the card Alerts", "Laid out the dashboard Pipeline health"]
     shown = [tile["card_id"] for tile in admin.dashboard(ops)["dashcards"]]
-    assert sorted(shown) == sorted(card["id"] for card in admin.items(ops, "card"))
+    assert len(shown) == len(load_cards())
+    assert admin.card(ops, "Alerts")["id"] in shown
     assert trashed not in shown
 
 

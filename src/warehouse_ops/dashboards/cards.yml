@@ -174,7 +174,7 @@ cards:
     columns: {severity: word, alert: text, details: text, owner: text, since_utc: time, affected_exposures: text,
               handling: text, issue_id: text}
     select: >-
-      severity, title as alert, concat_ws(' ', summary, latest_change) as details, owner,
+      severity, title as alert, summary as details, owner,
       since at time zone 'UTC' as since_utc, affected_exposures,
       concat_ws(', ', workflow_status, assignee, ticket_url) as handling, issue_id
     view: ops_alerts
@@ -245,7 +245,7 @@ cards:
 
   - key: jobs
     title: Last run of each job
-    description: Worst first. A job has a deadline and a share on time once it is listed in the var ops_jobs.
+    description: Worst first. A job has a share of runs on time once the var ops_jobs gives it a deadline.
     display: table
     columns: {status: word, project_name: text, job: text, owner: text, last_outcome: word, last_started_utc: time,
               last_succeeded_utc: time, next_due_utc: time, percent_on_time: number}
@@ -309,7 +309,8 @@ cards:
       where: day >= (now() at time zone 'UTC')::date - 30 and resource_type in ('model', 'seed', 'snapshot')
       group_by: day
       order_by: day
-      filters: {job: job_id, owner: owner, model: node_name}
+      # No job: a node's day sums up every job that built it.
+      filters: {owner: owner, model: node_name}
 
   - key: rows_written
     title: Rows written a day, 30 days
