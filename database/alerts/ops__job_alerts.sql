@@ -12,7 +12,9 @@ create or replace function ops__job_alerts() returns setof ops__condition
 language sql stable as $$
     select
         kind, 'error', coalesce(alerts.subject, name), anchor, since, name || alerts.title, alerts.message, null::int, job_key, jobs.owner,
-        ops__job_seats(job_key, since), null::int, null::timestamptz
+        ops__job_seats(job_key, since) || array(
+            select node_key from ops__node_states where skipped_at is not null and kind = 'hook_failed' and hook.node_key = any(skipped_for)),
+        null::int, null::timestamptz
     from ops__jobs as jobs
     cross join concat_ws('/', jobs.project_name, job_id) as name
     left join ops__nodes as hook on hook.node_key = broken_node_key

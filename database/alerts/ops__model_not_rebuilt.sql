@@ -9,7 +9,7 @@ language sql stable as $$
             and not exists (
                 select from ops__issues
                 where ops__issues.node_key = any(skipped_for || states.node_key) and ends_at = 'infinity' and closed_at is null and severity = 'error')
-            and not exists (select from ops__jobs where broken_node_key = any(skipped_for))
+            and not exists (select from ops__jobs as jobs where broken_node_key = any(skipped_for) and not ops__is_retired(jobs))
     )
     select
         'model_not_rebuilt', 'error', node_id, null, skipped_at, node_name || ' was not rebuilt',
