@@ -27,8 +27,10 @@ language sql as $$
             select from ops__jobs
             inner join ops__runs as runs using (job_key)
             inner join ops__run_invocations as invocations using (run_key)
-            where job_hash & 16777215 = job_bits and runs.started_at > at - interval '17 hours' and invocations.completed_at is not null
-                and (runs.started_at > at and nodes > 0 or date_trunc('second', invocations.started_at) = at))
+            where runs.started_at > at - interval '17 hours' and invocations.completed_at is not null and (
+                job_hash & 16777215 = job_bits and (runs.started_at > at and nodes > 0 or date_trunc('second', invocations.started_at) = at)
+                -- A run_results.json names no job, and dates the start a moment before the hook does.
+                or selection_hash is null and invocations.started_at between at - interval '1 second' and at + interval '1 second'))
     )
 
     select
