@@ -38,7 +38,7 @@ $$;
 create or replace function ops__judge_builds(touched int[]) returns void
 language plpgsql as $$
 declare
-    models constant int[] := array(select distinct node_key from ops__node_results where invocation_key = any(touched) and is_baseline);
+    models constant int[] := array(select distinct node_key from ops__node_results where invocation_key = any(touched) and (is_baseline or is_empty));
 begin
     if models = '{}' then
         return;

@@ -186,7 +186,7 @@ begin
         perform ops__tally(adopted, 1);
     end if;
     if emptied <> '{}' then
-        update ops__node_results set is_empty = true, is_baseline = false where invocation_key = any(emptied);
+        perform ops__mark_empty(emptied);
     end if;
     if exists (select from unnest(invocations) where job_name <> '') then
         update ops__jobs set job_name = given.job_name

@@ -76,3 +76,27 @@ begin
     where node_key in (select node_key from ops__nodes where resource_type = 'source') and last_invocation_key = any(touched);
 end
 $$;
+
+-- elementary cannot tell that an invocation was --empty. When an import does, its nodes go back to where they stood.
+create or replace function ops__mark_empty(invocations int[]) returns void
+language plpgsql as $$
+declare
+    nodes constant int[] := array(select node_key from ops__node_results where invocation_key = any(invocations));
+begin
+    update ops__node_results set is_empty = true, is_baseline = false where invocation_key = any(invocations);
+
+    update ops__node_states as states set
+        (passed_at, passed_invocation_key, built_at) = (
+            select started_at, invocation_key, greatest(started_at, completed_at) from ops__node_results
+            where node_key = states.node_key and outcome = 'ok' and not is_empty
+            order by started_at desc limit 1),
+        skipped_at = case when was_never_started then skipped_at end
+    where node_key = any(nodes);
+
+    perform ops__settle_skips(array(
+        select distinct invocation_key
+        from ops__node_states as states
+        inner join ops__node_results as results using (node_key)
+        where node_key = any(nodes) and started_at > coalesce(passed_at, '-infinity') and outcome = 'skipped'));
+end
+$$;

@@ -46,6 +46,7 @@ end
 $$;
 
 -- An unfinished invocation stops mattering once its job has finished a later one, and each of its nodes has a result.
+-- Results of --empty make up only for a command that was --empty too.
 create or replace function ops__resolve_running() returns void
 language plpgsql as $$
 begin
@@ -59,8 +60,10 @@ begin
                 where later.run_key = runs.run_key and later.started_at > running.started_at and later.completed_at is not null
                     and exists (select from ops__node_results where invocation_key = later.invocation_key))
     ) and not exists (
-        select from ops__nodes
-        left join ops__node_states using (node_key)
-        where node_key = any(running.node_keys) and ended_at is null and last_at > running.started_at is not true);
+        select from ops__nodes as nodes, ops__run_invocations as killed
+        where killed.invocation_key = running.invocation_key and node_key = any(running.node_keys) and ended_at is null
+            and not exists (
+                select from ops__node_results
+                where node_key = nodes.node_key and started_at > running.started_at and (killed.is_empty or not is_empty)));
 end
 $$;
