@@ -33,7 +33,8 @@ begin
     runs := array(select unnest(runs) union select unnest(left_runs));
     if exists (select from ops__node_results where invocation_key = any(touched || moved)) then
         perform ops__settle_nodes(touched);
-        perform ops__settle_issues(touched || moved);
+        -- The issues have counted what was pruned, and its neighbours may be gone.
+        perform ops__settle_issues(array(select invocation_key from ops__run_invocations where invocation_key = any(touched || moved) and not was_pruned));
         perform ops__settle_skips(touched);
         perform ops__judge_builds(touched);
         perform ops__resolve_running();
@@ -79,7 +80,7 @@ begin
 
     given as (
         select distinct on (invocation_key, node_key)
-            result.*, invocation_key, node_key, is_empty, was_pruned, nodes.is_built,
+            result.*, invocation_key, node_key, is_empty, nodes.is_built,
             coalesce(result.materialization, nodes.materialization) as built_as,
             invocations.is_full_refresh as is_rebuild
         from unnest(results) as result
@@ -97,7 +98,7 @@ begin
             started_at, completed_at, execution_seconds, case when built_as is distinct from 'view' then rows_affected end,
             -- Most results are tests that passed, and the views put their 0 back.
             case when status is distinct from 'pass' or failures <> 0 then failures end,
-            max_loaded_at, invocation_key, node_key, compile_seconds, true, was_pruned and outcome in ('failed', 'warn'), is_empty,
+            max_loaded_at, invocation_key, node_key, compile_seconds, true, false, is_empty,
             is_built and outcome = 'ok' and status in ('success', 'warn') and not is_empty
                 and not (is_rebuild and built_as is not distinct from 'incremental'),
             status, outcome, case when is_built then built_as end, error_kind, message

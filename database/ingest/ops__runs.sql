@@ -18,7 +18,8 @@ language sql stable as $$
 $$;
 
 -- A job_run_id can be used again: a constant, a cleared task, a re-run. An invocation begins a new run after a pause of
--- 6 hours, 16 hours into one, and when it repeats a task of the run too late or too often to be a retry.
+-- 6 hours, 16 hours into one, and when it repeats a task of the run too late or too often to be a retry. A failure may
+-- wait long for its retry, unless the ID has been used before: the next start of an hourly job would pass for one.
 -- Returns the runs that were looked at, and the invocations that moved.
 create or replace function ops__split_runs(inout runs int[], out moved int[])
 language plpgsql as $$
@@ -27,6 +28,7 @@ declare
     step record;
     run_start timestamptz;
     run_end timestamptz;
+    is_reused boolean;
     opener int;
     members int[] := '{}';
     openers int[] := '{}';
@@ -49,12 +51,12 @@ begin
 
     for step in
         select
-            tasks.*,
+            tasks.*, job_key, job_run_id,
             lag(true) over job_run is null as is_first,
             lag(tasks.started_at) over same_task as previous_start,
             lag(tasks.started_at, 5) over same_task as fifth_last_start,
-            lag(coalesce(tasks.completed_at, tasks.started_at) + case when has_passed then interval '15 minutes' else '90 minutes' end)
-                over same_task as retry_by
+            tasks.started_at - lag(coalesce(tasks.completed_at, tasks.started_at)) over same_task as pause,
+            lag(has_passed) over same_task as had_passed
         from ops__tasks(array(select unnest(nearby) union select run_key from ops__runs where run_key = any(runs) and job_run_id is not null)) as tasks
         inner join ops__runs using (run_key)
         window
@@ -63,8 +65,12 @@ begin
         order by job_key, job_run_id, tasks.started_at, invocation_key
     loop
         if step.is_first or step.started_at > least(run_end + interval '6 hours', run_start + interval '16 hours')
-            or step.previous_start >= run_start and step.started_at > step.retry_by or step.fifth_last_start >= run_start
+            or step.previous_start >= run_start and (step.pause > '90 minutes' or step.pause > '15 minutes' and (step.had_passed or is_reused))
+            or step.fifth_last_start >= run_start
         then
+            is_reused := not step.is_first or exists (
+                select from ops__runs
+                where job_key = step.job_key and job_run_id = step.job_run_id and started_at < step.started_at and run_key <> all(nearby));
             opener := step.invocation_key;
             run_start := step.started_at;
             run_end := null;
@@ -127,7 +133,7 @@ language plpgsql as $$
 begin
     with attempts as (
         select
-            results.ctid as row_id, results.is_final as was_final, results.is_counted as was_counted,
+            results.ctid as row_id, results.is_final as was_final, results.is_counted as was_counted, was_pruned,
             lead(true) over attempt is null and not (
                 invocation_key = any(superseded)
                 and node_key in (select node_key from ops__nodes where resource_type = 'operation')) as is_final,
@@ -147,7 +153,7 @@ begin
         update ops__node_results as results set is_final = attempts.is_final, is_counted = attempts.is_counted
         from attempts
         where results.ctid = row_id and (was_final, was_counted) <> (attempts.is_final, attempts.is_counted)
-        returning node_key, started_at, attempts.is_counted::int - was_counted::int as gain
+        returning node_key, started_at, was_pruned, attempts.is_counted::int - was_counted::int as gain
     )
 
     update ops__issues as issues set occurrences = occurrences + gains.gain
@@ -160,7 +166,7 @@ begin
             order by ends_at
             limit 1
         ) as spell
-        where gain <> 0
+        where gain <> 0 and not was_pruned
         group by spell.issue_key
     ) as gains
     where issues.issue_key = gains.issue_key;

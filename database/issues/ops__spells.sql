@@ -41,6 +41,12 @@ language sql stable as $$
             (select * from ops__node_results
             where node_key = stretches.node_key and started_at > last_at and (outcome in ('failed', 'warn') or outcome = 'ok' and not is_empty)
             order by started_at limit 1)
+            union all
+            -- That next result can be a failure whose issue was pruned.
+            (select * from ops__node_results
+            where node_key = stretches.node_key and started_at > last_at and outcome = 'ok' and not is_empty and started_at < coalesce(
+                (select opened_at from ops__issues where node_key = stretches.node_key and ends_at > last_at order by ends_at limit 1), 'infinity')
+            order by started_at limit 1)
         ) as result
         union all
         -- A pass that arrives late can cut an issue in two, and this failure then ends the first part.
@@ -60,7 +66,7 @@ language sql stable as $$
             error_kind, message, failures, null::bigint
         from results
         union all
-        select node_key, opened_at, first_invocation_key, severity, error_kind, message, failures, null from issues
+        select node_key, opened_at, first_invocation_key, severity, null, null, null, null from issues
         where opened_at < last_seen_at
         union all
         select node_key, last_seen_at, last_invocation_key, severity, error_kind, message, failures, issue_key from issues
@@ -84,7 +90,8 @@ language sql stable as $$
         from ended
         window spell as (
             partition by node_key, ends_at order by severity is null, at, invocation_key rows between unbounded preceding and unbounded following)
-        order by node_key, ends_at, severity is null, at desc, invocation_key desc
+        -- An issue holds the error of its last failure only, so at its first the result itself speaks.
+        order by node_key, ends_at, severity is null, at desc, invocation_key desc, error_kind is null
     ) as spells
     where severity is not null
 $$;
@@ -95,6 +102,7 @@ language plpgsql as $$
 declare
     nodes int[];
     joins jsonb;
+    doubtful_from timestamptz;
 begin
     with spells as materialized (
         select
@@ -109,6 +117,7 @@ begin
             case when isfinite(spells.ends_at) then case when first.run_key = passed.run_key then 'retried' else 'passed' end end as close_reason,
             old.opened_at as old_opened_at,
             old.severity as old_severity,
+            old.close_reason as old_close_reason,
             old.last_seen_at as old_last_seen_at,
             old.issue_id as old_issue_id,
             -- Failures that are counted already: those of the issues that it continues, or its share of one that was cut.
@@ -159,7 +168,11 @@ begin
         where old_severity = 'warn' and severity = 'error' and last_seen_at > old_last_seen_at
     )
 
-    select array_agg(distinct node_key), jsonb_agg(heirs) filter (where heirs[2] is not null) into nodes, joins from spells;
+    select
+        array_agg(distinct node_key), jsonb_agg(heirs) filter (where heirs[2] is not null),
+        min(opened_at) filter (where heirs[2] is not null or old_close_reason = 'passed' and close_reason is distinct from 'passed')
+    into nodes, joins, doubtful_from
+    from spells;
     if nodes is null then
         return;
     elsif joins is not null then
@@ -167,8 +180,9 @@ begin
         from jsonb_array_elements(joins) as heirs, jsonb_array_elements_text(heirs - -1) as other;
     end if;
 
-    update ops__issues as issues set is_recurring = true
-    where node_key = any(nodes) and ends_at is not null and not is_recurring and exists (
+    -- An issue still recurs when the one before it is pruned, but not when that one turns out never to have passed.
+    update ops__issues as issues set is_recurring = not is_recurring
+    where node_key = any(nodes) and ends_at is not null and (not is_recurring or opened_at >= doubtful_from) and is_recurring <> exists (
         select from ops__issues as earlier
         where earlier.node_key = issues.node_key and earlier.ends_at <= issues.opened_at and earlier.close_reason = 'passed');
 
