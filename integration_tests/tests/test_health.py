@@ -1,0 +1,433 @@
+"""Nothing looks healthy when it is not: the status of the pipeline, each job, each node and each exposure."""
+
+import json
+from datetime import datetime, timedelta
+
+import psycopg
+import pytest
+
+from integration_tests.tests.history import Node, Result, ago, database_error
+
+pytest_plugins = ["integration_tests.tests.histories"]
+
+SOURCE, BOARD = "source.shop.raw.people", "exposure.shop.board"
+A, B, V, OTHER, FIN = (f"model.shop.{name}" for name in ("a", "b", "v", "other", "fin"))
+NOT_NULL, RELATED = "test.shop.not_null_a_email.0123456789", "test.shop.relationships_other.0123456789"
+HOOK = "operation.shop.shop-on-run-start-0"
+CHAIN = [
+    Node(SOURCE),
+    Node(A, [SOURCE], owner="platform"),
+    Node(NOT_NULL, [A], test_type="not_null", column="email"),
+    Node(B, [A]),
+    Node(V, [B], materialization="view"),
+    Node(BOARD, [V], owner="finance"),
+    Node(OTHER),
+]
+BUILT = {A: "success", NOT_NULL: "pass", B: "success", V: "success"}
+A_FAILS = {A: "error", NOT_NULL: "skipped", B: "skipped", V: "skipped"}
+KINDS = "select alert_kind, subject from ops_alerts order by 1, 2"
+HEALTH = "select status, error_alerts, warn_alerts, snoozed_alerts from ops_pipeline_health"
+
+
+@pytest.fixture
+def shop(builtin_history):
+    """The chain, built by the job nightly, and a model of its own, built by the job hourly."""
+    builtin_history.tables(*CHAIN)
+    builtin_history.catalog(*CHAIN, at=ago(days=60))
+    builtin_history.invoke(ago(hours=30), BUILT, job_id="nightly")
+    builtin_history.invoke(ago(hours=30), {OTHER: "success"}, job_id="hourly")
+    return builtin_history
+
+
+def not_ok(history):
+    """The pipeline, the jobs and the nodes that are not `ok`, by name."""
+    return dict(
+        history.read(
+            """select * from (
+                select 'pipeline', status from ops_pipeline_health
+                union all select job_id, status from ops_jobs
+                union all select node_name, status from ops_resources where resource_type <> 'exposure'
+                union all select node_name, status from ops_exposures
+            ) as everything where status <> 'ok'"""
+        )
+    )
+
+
+def all_are(status, names):
+    return dict.fromkeys(names.split(), status)
+
+
+def the_alert(history):
+    [issue_id] = history.column("select issue_id from ops_alerts")
+    return issue_id
+
+
+def declare(history, due, **options):
+    """What the start hook does with the var ops_jobs."""
+    jobs = json.dumps([{"job_id": "nightly", "due": due, **options}])
+    history.execute("select ops__declare_jobs('shop', ops__read_jobs(%s), true)", [jobs])
+
+
+def test_what_was_never_recorded_is_unknown(builtin_history):
+    builtin_history.catalog(*CHAIN)
+
+    assert not_ok(builtin_history) == all_are("unknown", "pipeline people a not_null_a_email b v board other")
+
+
+def test_a_failure_reaches_what_it_feeds_and_its_job_and_nothing_else(shop):
+    assert not_ok(shop) == {}
+
+    shop.invoke(ago(hours=1), A_FAILS, job_id="nightly")
+
+    assert not_ok(shop) == all_are("error", "pipeline nightly a not_null_a_email b v board")
+    assert shop.read(HEALTH) == [("error", 1, 0, 0)]
+    assert shop.read("select owner, reason, reason_issue_id from ops_exposures") == [
+        ("finance", "a failed to build", the_alert(shop))
+    ]
+
+
+def test_an_exposure_is_as_old_as_the_oldest_build_under_it(shop):
+    shop.invoke(start := ago(hours=5), BUILT, job_id="nightly")
+    shop.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly")
+
+    assert shop.column("select oldest_upstream_built_at from ops_exposures") == [start + timedelta(seconds=1)]
+
+
+def test_a_command_that_has_not_reported_is_running(shop):
+    id = shop.start(start := ago(minutes=1), [B], job_id="nightly")
+    assert not_ok(shop) == all_are("running", "pipeline nightly b v board")
+
+    shop.invoke(start, {B: "success"}, id=id, job_id="nightly")
+    assert not_ok(shop) == {}
+
+
+def test_a_skipped_model_is_one_alert_with_what_lies_below_it_until_each_is_built(shop):
+    shop.invoke(ago(hours=4), A_FAILS, job_id="nightly")
+    shop.invoke(ago(hours=3), {A: "success"})
+    assert shop.read("select alert_kind, subject, skipped_nodes, affected_exposures from ops_alerts") == [
+        ("model_not_rebuilt", B, 1, "board")
+    ]
+    assert not_ok(shop) == all_are("error", "pipeline nightly b v board")
+
+    shop.invoke(ago(hours=2), {B: "success"})
+    assert shop.read(KINDS) == [("model_not_rebuilt", V)]
+
+    shop.invoke(ago(hours=1), {V: "success"})
+    assert not_ok(shop) == {}
+
+
+def test_a_task_that_the_orchestrator_never_started_was_not_rebuilt(shop):
+    shop.invoke(ago(hours=4), {A: "error"}, job_id="nightly", job_run_id="tonight")
+    shop.invoke(ago(hours=3), {A: "success"})
+
+    assert shop.read(KINDS) == [("model_not_rebuilt", B)]
+
+
+def test_what_fail_fast_skipped_is_not_ok_though_it_is_not_below_the_failure(shop):
+    shop.invoke(ago(hours=1), {OTHER: "error", B: "skipped"}, job_id="nightly")
+
+    assert shop.read(KINDS) == [("model_failed", OTHER)]
+    assert not_ok(shop) == all_are("error", "pipeline nightly other b v board")
+
+
+def test_only_the_job_that_ran_a_node_can_show_that_it_is_gone(shop):
+    shop.catalog(*CHAIN, Node(FIN), at=ago(hours=5), job_id="finance")
+    shop.invoke(ago(hours=5), {FIN: "error"}, job_id="finance")
+
+    shop.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
+    shop.catalog(*CHAIN, at=ago(hours=3))  # A hotfix, by hand, from an older branch.
+    assert shop.read(KINDS) == [("model_failed", FIN)]
+
+    shop.catalog(*CHAIN, at=ago(hours=2), job_id="finance")
+    assert shop.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+
+
+def test_any_job_can_show_that_the_node_of_a_retired_job_is_gone(shop):
+    shop.catalog(*CHAIN, Node(FIN), at=ago(days=40), job_id="finance")
+    shop.invoke(ago(days=40), {FIN: "error"}, job_id="finance")
+
+    shop.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
+
+    assert shop.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+
+
+def test_a_failed_hook_stands_until_its_own_job_passes(shop):
+    for hours in (5, 3):
+        shop.invoke(ago(hours=hours), {HOOK: "error"} | dict.fromkeys(BUILT, "skipped"), job_id="nightly")
+    shop.invoke(ago(hours=4), {A: "success"})
+    shop.invoke(ago(hours=2), {OTHER: "success"}, job_id="hourly")
+    assert shop.read(KINDS) == [("hook_failed", HOOK)]
+    assert not_ok(shop) == all_are("error", "pipeline nightly a not_null_a_email b v board")
+
+    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert not_ok(shop) == {}
+
+
+def test_an_empty_build_does_not_make_up_for_one_that_was_killed(shop):
+    shop.start(ago(hours=5), BUILT, job_id="nightly")
+    shop.invoke(ago(hours=2), BUILT, job_id="nightly", is_empty=True)
+    assert shop.read(KINDS) == [("run_unfinished", "shop/nightly")]
+
+    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert shop.read(KINDS) == []
+
+
+def test_a_killed_run_ends_when_other_selections_have_covered_it_and_stays_a_run(shop):
+    shop.start(ago(hours=5), [A, B], job_id="nightly", job_run_id="1")
+    shop.invoke(ago(hours=2), {A: "success", OTHER: "success"}, job_id="nightly", job_run_id="2")
+    assert shop.read(KINDS) == [("run_unfinished", "shop/nightly")]
+
+    shop.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly", job_run_id="3")
+    assert shop.read(KINDS) == []
+    assert shop.read("select outcome, completed_at from ops_transform_runs where job_run_id = '1'") == [
+        ("unknown", None)
+    ]
+
+
+def test_empty_builds_are_no_baseline(builtin_history):
+    for hours in range(12, 0, -1):
+        result = Result(seconds=60, rows=1000) if hours in (1, 12) else Result(seconds=1, rows=0)
+        builtin_history.invoke(ago(hours=hours), {A: result}, is_empty=hours not in (1, 12))
+
+    assert builtin_history.read(KINDS) == []
+
+
+def test_a_constant_job_run_id_hides_no_failure_and_no_dead_job(history):
+    statuses = ["success"] * 10 + ["error"] + ["success"] * 11
+    for hour, status in enumerate(statuses):
+        history.invoke(ago(hours=30 - hour), {A: status}, job_id="hourly", job_run_id="constant")
+
+    assert history.column("select count(*) from ops_transform_runs where outcome = 'failed'") == [1]
+    assert history.column("select max(duration_seconds) <= 3601 from ops_transform_runs") == [True]
+    assert history.column("select node_id from ops_issues where state = 'archived'") == [A]
+    assert history.read(KINDS) == [("job_overdue", "shop/hourly")]
+
+
+def test_a_rerun_the_next_day_is_another_run(history):
+    history.invoke(ago(hours=21), {A: "error"}, job_run_id="4711")
+    history.invoke(ago(hours=1), {A: "success"}, job_run_id="4711")
+
+    assert history.read("select outcome, duration_seconds from ops_transform_runs order by started_at") == [
+        ("failed", 1),
+        ("ok", 1),
+    ]
+    assert history.column("select close_reason from ops_issues") == ["passed"]
+
+
+def test_a_dead_job_stays_overdue_when_its_runs_are_pruned(builtin_history):
+    history = builtin_history
+    for days in range(12, 5, -1):
+        history.invoke(ago(days=days), {A: "success"}, job_id="nightly")
+    alert = the_alert(history)
+
+    history.operate("prune", days=2)
+    history.invoke(ago(hours=1), {OTHER: "success"}, job_id="hourly")
+
+    assert history.column("select count(*) from ops_transform_runs where job_id = 'nightly'") == [1]
+    assert history.read("select issue_id, alert_kind from ops_alerts") == [(alert, "job_overdue")]
+
+
+def test_a_slowdown_stays_until_someone_accepts_the_new_speed(builtin_history):
+    history = builtin_history
+
+    def nights(seconds, days_ago):
+        for days in days_ago:
+            history.invoke(ago(days=days, hours=1), {A: Result(seconds=seconds)})
+        return history.column("select issue_id from ops_alerts where alert_kind = 'model_slower'")
+
+    nights(10, range(20, 16, -1))
+    [alert] = nights(60, [16])
+    assert nights(60, range(15, 3, -1)) == [alert]
+    history.operate("prune", days=6)
+    assert nights(60, [3]) == [alert]
+
+    history.annotate(alert, verdict="accepted")
+    assert nights(60, [2, 1]) == []
+    assert history.column("select close_reason from ops_issues where issue_id = %s", [alert]) == ["accepted"]
+    assert nights(200, [0]) not in ([], [alert])
+
+
+def test_a_skip_counts_for_what_dbt_skipped_it_for(shop):
+    related = Node(RELATED, [OTHER, SOURCE], test_type="relationships")
+    shop.catalog(*CHAIN, related, Node("exposure.shop.audit", [OTHER]))
+    shop.invoke(ago(hours=1), A_FAILS | {OTHER: "success", RELATED: "fail"}, job_id="nightly")
+
+    assert shop.read("select subject, skipped_nodes, affected_exposures from ops_alerts order by 1") == [
+        (A, 3, "board"),
+        (RELATED, 0, "audit"),
+    ]
+    assert shop.column("select distinct cause_id from ops_skips") == [A]
+
+
+def test_a_test_that_a_retry_fixed_is_flaky(shop):
+    for minutes, status in [(20, "fail"), (10, "pass")]:
+        shop.invoke(ago(minutes=minutes), {NOT_NULL: status}, job_id="nightly", job_run_id="tonight")
+
+    assert shop.read("select node_id, status from ops_resources where is_flaky") == [(NOT_NULL, "ok")]
+
+
+def test_a_failed_load_dates_from_the_failure(builtin_history):
+    history = builtin_history
+    history.execute(
+        """create schema raw;
+        create table raw.journal (account_id text, window_start date, window_end date, loaded_at timestamptz,
+            status text)"""
+    )
+    loaded, failed = ago(hours=20), ago(hours=2)
+    history.execute(
+        "insert into raw.journal values ('x', null, null, %s, 'loaded'), ('x', null, null, %s, 'failed')",
+        [loaded, failed],
+    )
+    history.register_journals(
+        {"place": ["raw", "journal"], "platform": "ads", "columns": {}, "late_after_hours": 36}
+    )
+
+    assert history.read("select alert_kind, since from ops_alerts") == [("load_failed", failed)]
+
+
+def test_an_alert_has_a_title_and_an_owner_and_can_be_assigned(shop):
+    shop.invoke(ago(hours=1), {NOT_NULL: Result("fail", failures=12)}, job_id="nightly")
+    shop.annotate(the_alert(shop), assignee="on-call")
+
+    assert shop.read("select title, owner, assignee from ops_alerts") == [
+        ("a.email: 12 rows are null", "platform", "on-call")
+    ]
+
+
+def test_an_alert_that_no_writer_has_seen_has_the_id_that_it_keeps(shop):
+    shop.execute("drop table marts.v")
+    alert = the_alert(shop)
+
+    shop.annotate(alert, assignee="on-call")
+    shop.invoke(ago(hours=1), {OTHER: "success"}, job_id="hourly")
+    assert shop.read("select issue_id, title, assignee from ops_alerts") == [
+        (alert, "v is missing", "on-call")
+    ]
+
+    shop.tables(*CHAIN)
+    assert shop.read("select issue_id, state from ops_issues") == [(alert, "archived")]
+
+
+def test_a_snoozed_error_is_a_warning_until_its_time(shop):
+    shop.invoke(ago(hours=1), {B: "error", V: "skipped"}, job_id="nightly")
+    shop.annotate(alert := the_alert(shop), snoozed_until=ago(hours=-1))
+    assert shop.read(KINDS) == []
+    assert shop.read(HEALTH) == [("warn", 0, 0, 1)]
+    assert not_ok(shop) == all_are("warn", "pipeline nightly b v board")
+
+    shop.execute("update ops__notes set snoozed_until = snoozed_until - interval '1 hour'")
+    assert the_alert(shop) == alert
+    assert shop.read(HEALTH) == [("error", 1, 0, 0)]
+
+
+def test_a_snoozed_warning_does_not_count_until_it_gets_worse(shop):
+    shop.invoke(ago(hours=2), {NOT_NULL: "warn"}, job_id="nightly")
+    assert not_ok(shop) == all_are("warn", "pipeline nightly a not_null_a_email b v board")
+
+    shop.annotate(alert := the_alert(shop), snoozed_until=ago(days=-7))
+    assert not_ok(shop) == {}
+
+    shop.invoke(ago(hours=1), {NOT_NULL: "fail"}, job_id="nightly")
+    assert shop.read("select issue_id, severity from ops_alerts") == [(alert, "error")]
+
+
+def test_a_list_is_annotated_all_or_nothing(shop):
+    shop.invoke(ago(hours=1), {A: "error", OTHER: "error"})
+    alerts = shop.column("select issue_id from ops_alerts")
+
+    with pytest.raises(psycopg.Error, match="issue-mistyped"):
+        shop.annotate([*alerts, "issue-mistyped"], assignee="on-call")
+    with pytest.raises(psycopg.Error, match="a time in the future"):
+        shop.annotate(alerts, assignee="on-call", snoozed_until=ago(hours=1))
+    assert shop.column("select assignee from ops_alerts") == [None, None]
+
+    shop.annotate(alerts, assignee="on-call")
+    assert shop.column("select assignee from ops_alerts") == ["on-call", "on-call"]
+
+
+def test_a_job_that_stops_reporting_misses_its_deadline(shop):
+    # Its last success, 30 hours ago, met the deadline of 26 hours ago.
+    missed = ago(hours=2).replace(second=0)
+    declare(shop, f"{missed.minute} {missed.hour} * * *", owner="platform")
+    assert shop.read("select alert_kind, since, owner from ops_alerts") == [
+        ("deadline_missed", missed, "platform")
+    ]
+    assert not_ok(shop) == all_are("error", "pipeline nightly a b v board")
+
+    shop.invoke(ago(minutes=50), BUILT, job_id="nightly", is_empty=True)
+    shop.invoke(ago(minutes=40), BUILT)
+    assert shop.read(KINDS) == [("deadline_missed", "shop/nightly")]
+
+    shop.invoke(ago(minutes=10), BUILT, job_id="nightly")
+    assert shop.read("select status, next_due_at, on_time_rate from ops_jobs where job_id = 'nightly'") == [
+        ("ok", missed + timedelta(days=1), 0.5)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("due", "succeeded", "missed"),
+    [
+        pytest.param("0 6 * * *", "2025-03-29T04:00Z", "2025-03-30T04:00Z", id="a day of 23 hours"),
+        pytest.param("0 6 * * *", "2025-10-25T03:00Z", "2025-10-26T05:00Z", id="a day of 25 hours"),
+        pytest.param("30 2 * * *", "2025-03-29T01:00Z", "2025-03-30T01:30Z", id="a time that is left out"),
+        pytest.param("30 2 * * *", "2025-10-26T00:00Z", "2025-10-27T01:30Z", id="a time that comes twice"),
+        pytest.param("0 6 * * mon-fri", "2025-03-28T04:00Z", "2025-03-31T04:00Z", id="over the weekend"),
+    ],
+)
+def test_a_deadline_follows_the_clock_of_its_time_zone(builtin_history, due, succeeded, missed):
+    declare(builtin_history, due, timezone="Europe/Amsterdam")
+    builtin_history.invoke(datetime.fromisoformat(succeeded), BUILT, job_id="nightly")
+
+    assert builtin_history.read("select alert_kind, since from ops_alerts") == [
+        ("deadline_missed", datetime.fromisoformat(missed))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('column "emial" does not exist', "A column does not exist: emial."),
+        ('column "acme_corp" does not exist', "A column does not exist."),
+        ("column people.acme_corp does not exist", "A column does not exist."),
+        ('relation "acme_corp" does not exist', "A table or view does not exist."),
+        ('relation "marts.b" does not exist', "A table or view does not exist: marts.b."),
+        ('column "acme_corp" specified more than once', "A column is selected twice."),
+    ],
+)
+def test_a_name_is_shown_only_if_the_model_or_the_catalog_has_it(builtin_history, line, message):
+    builtin_history.catalog(
+        Node(A, words=("select", "emial", "people")), Node(B), Node(V, words=("acme_corp",))
+    )
+    builtin_history.invoke(ago(hours=1), {A: Result("error", message=database_error(line))})
+
+    assert builtin_history.column("select message from ops_issues") == [message]
+
+
+# As PostgreSQL 18 words them.
+NEW_ERRORS = {
+    'no SQL/JSON item found for specified path of column "acme"': "invalid_value",
+    "JSON path expression in JSON_VALUE must return single scalar item": "too_many_rows",
+    'JSON path expression for column "acme" must return single scalar item': "too_many_rows",
+    "could not coerce ON EMPTY expression (NULL) to the RETURNING type": "invalid_value",
+    'argument "acme" of jsonpath item method .integer() is invalid for type integer': "invalid_value",
+    "jsonpath item method .bigint() can only be applied to a string or numeric value": "invalid_value",
+    "NaN or Infinity is not allowed for jsonpath item method .number()": "invalid_value",
+    'date format is not recognized: "acme"': "invalid_value",
+    "invalid Roman numeral": "invalid_value",
+    'update or delete on table "p" violates RESTRICT setting of foreign key constraint "acme" on table "c"': (
+        "foreign_key_violation"
+    ),
+    'conflicting key value violates exclusion constraint "acme"': "unique_violation",
+    'empty WITHOUT OVERLAPS value found in column "acme" in relation "t"': "check_violation",
+    'column "acme" of relation "c" contains null values': "not_null_violation",
+    "terminating connection due to transaction timeout": "statement_timeout",
+}
+
+
+def test_the_errors_of_postgresql_17_and_18_have_a_kind(builtin_history):
+    results = {f"{A}{n}": Result("error", message=database_error(line)) for n, line in enumerate(NEW_ERRORS)}
+    builtin_history.invoke(ago(hours=1), results)
+
+    errors = builtin_history.read("select error_kind, message from ops_transform_nodes order by started_at")
+    assert dict(zip(NEW_ERRORS, (kind for kind, _ in errors), strict=True)) == NEW_ERRORS
+    assert "acme" not in str(errors)
