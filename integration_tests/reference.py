@@ -19,8 +19,9 @@ Every view is live, and ages are computed when it is read. Durations are seconds
 descriptions are also their comments in the database.
 
 An **invocation** is one dbt command. A **run** is all invocations of a project that share `job_id` and a
-`job_run_id`, or else one invocation alone. A result whose invocation was never recorded is a run of its own.
-Nodes of elementary and of this package appear in no history view.
+`job_run_id`, until [that ID is used again](orchestrators.md), or else one invocation alone. A result whose
+invocation was never recorded is a run of its own. [Status](issues.md#status) is one word for health. Nodes of
+elementary and of this package appear in no history view.
 
 | `outcome` | dbt's `status` |
 |---|---|
@@ -55,7 +56,7 @@ def views() -> list[str]:
 
 
 def error_kinds() -> list[str]:
-    source = (REPOSITORY / "macros" / "history" / "errors.sql").read_text().replace("''", "'")
+    source = (REPOSITORY / "database/ingest/ops__errors.sql").read_text().replace("''", "'")
     found = re.findall(r"'{(\w+), (.*?)}'", source) + re.findall(
         r"', '([a-z_]+)', '(.*?)', (?:null|')", source
     )
@@ -65,8 +66,9 @@ def error_kinds() -> list[str]:
     return [
         "## Error kinds",
         "",
-        "A message ends with the name of a column, relation or constraint only when PostgreSQL's first",
-        "line has a known form, the name is a plain identifier, and no database function raised the error.",
+        "A message ends with the name of a column, relation or constraint only when PostgreSQL's first line",
+        "has a known form, no database function raised the error, and the name is known to be one: it is",
+        "written in the node's own source, outside `var()`, or the database or the project has or had it.",
         "",
         "| `error_kind` | `message` |",
         "|---|---|",

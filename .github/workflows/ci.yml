@@ -37,6 +37,8 @@ jobs:
           - {dbt: "1.12", postgres: "18", elementary: ""}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # The tests of an upgrade install an earlier commit.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -85,6 +85,14 @@ begin
         inner join (select node_key as parent_key, level, issue_id, title from blamed) as parents using (parent_key)
         where last_outcome = 'skipped'
         union all
+        -- --fail-fast also skips what does not lie below the failure.
+        select held.node_key, level, issue_id, title, false
+        from ops__roots(array(
+            select node_key from ops__node_states where skipped_at is not null except select node_key from blamed where level = 3)) as held
+        inner join (select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states where skipped_at is not null) as causes
+            using (root_key)
+        inner join unnest(alerts) as cause on cause.node_key = cause_key and cause.severity = 'error'
+        union all
         select node_key, 1, null, null, false from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
     ) as levels
     order by node_key, level desc, is_own desc, title;

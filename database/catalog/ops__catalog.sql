@@ -96,3 +96,19 @@ begin
     return '"written"';
 end
 $$;
+
+-- For a project that was renamed or has gone: ends its nodes and its jobs' alerts, and forgets its journals.
+create or replace function ops__retire_project(project text) returns void
+language plpgsql set search_path from current as $$
+begin
+    perform ops__lock('10s');
+    delete from ops__projects where project_name = project;
+    if not found then
+        perform ops__refuse('the project', to_jsonb(project), 'one that has a catalog here');
+    end if;
+    update ops__nodes set is_listed = false, is_runnable = false where project_name = project and not is_own;
+    perform ops__end_nodes(array(select node_key from ops__nodes where project_name = project and not is_own), now());
+    delete from ops__running where job_key in (select job_key from ops__jobs where project_name = project);
+    update ops__jobs set (due, misses_deadline_at, usual_wait, broken_since) = (null, null, null, null) where project_name = project;
+end
+$$;

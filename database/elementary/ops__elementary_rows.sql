@@ -101,6 +101,16 @@ begin
         perform ops__sync_catalog(ops__elementary_resources(false), null, as_of, false);
     end if;
     perform ops__end_lapsed('', job, null, as_of);
+    -- elementary lists no unit test. One is gone when the job that ran it has built its model without it.
+    perform ops__end_nodes(array(
+        select test.node_key
+        from ops__nodes as test
+        inner join ops__node_states as tried using (node_key)
+        inner join ops__nodes as model on model.node_id = concat_ws('.', 'model', test.package_name, test.tested_name)
+        inner join ops__node_states as built on built.node_key = model.node_key
+        inner join ops__run_invocations on invocation_key = built.passed_invocation_key
+        where test.resource_type = 'unit_test' and test.project_name is null and test.ended_at is null and command = 'build'
+            and built.job_key = tried.job_key and built.passed_at > tried.last_at and invocation_key <> tried.last_invocation_key), now());
 end
 $$;
 

@@ -400,7 +400,7 @@ create index ops__failed_rows_by_test on ops__failed_rows (node_key, state, open
 create index ops__failed_rows_by_opening on ops__failed_rows (opened_at, issue_id);
 create index ops__failed_rows_active on ops__failed_rows (opened_at, issue_id) where state = 'active';
 
--- The code and config that each job last saw, of nodes and macros. Imported manifests of the past use the job's key negated.
+-- The code and config that each job last saw, of nodes and macros. Manifests of the past use the job's key negated.
 create table ops__version_lines (
     project_name text not null,
     job_key integer not null,

@@ -11,7 +11,8 @@ def test_the_page_of_views_is_current():
 
 
 def test_every_var_is_documented():
-    read = set(re.findall(r"var\('(ops_\w+)'", (REPOSITORY / "macros/project/settings.sql").read_text()))
+    defaults = (REPOSITORY / "database/common/ops__settings.sql").read_text().split("ops__defaults()")[1]
+    read = {f"ops_{name}" for name in re.findall(r'"(\w+)":', defaults.split("$$")[1])}
     listed = set(re.findall(r"^\| `(ops_\w+)`", (REPOSITORY / "docs/settings.md").read_text(), re.M))
     assert read == listed
 

@@ -4,7 +4,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from integration_tests.harness import load_recording
-from integration_tests.tests.history import ELEMENTARY, History, ago
+from integration_tests.tests.history import ELEMENTARY, History, Node, ago
 from integration_tests.tests.watching import BUILD_PACKAGE, finding_names, findings, open_transaction
 
 pytest_plugins = ["integration_tests.tests.histories"]
@@ -47,6 +47,17 @@ def test_what_not_even_the_inbox_took_is_an_alert_until_sync(elementary_history)
 
     history.operate("sync")
     assert history.column(KINDS) == ["model_failed"]
+
+
+def test_a_unit_test_is_gone_when_its_job_builds_the_model_without_it(elementary_history):
+    history, unit = elementary_history, "unit_test.shop.orders.adds_tax"
+    history.catalog(Node(ORDERS))
+    history.invoke(ago(hours=3), {unit: "fail", ORDERS: "skipped"}, job_id="nightly")
+    history.invoke(ago(hours=2), {ORDERS: "success"}, job_id="hotfix")
+    assert history.column(KINDS) == ["test_failed"]
+
+    history.invoke(ago(hours=1), {ORDERS: "success"}, job_id="nightly")
+    assert history.column("select close_reason from ops_issues where node_id = %s", [unit]) == ["removed"]
 
 
 def test_a_long_history_is_taken_in_by_steps_and_a_stopped_sync_goes_on(elementary_history):

@@ -136,6 +136,16 @@ def test_a_node_that_no_catalog_has_listed_yet_is_not_removed(history):
     assert history.column("select state from ops_issues") == ["active", "active"]
 
 
+def test_retiring_a_renamed_project_closes_its_issues(builtin_history):
+    history = builtin_history
+    history.catalog(Node(ORDERS))
+    nights(history, ORDERS, "error")
+    history.execute("select ops__retire_project('shop')")
+
+    assert history.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+    assert history.read("select * from ops_resources") == []
+
+
 def test_an_issue_keeps_its_id_while_it_lasts_and_once_it_is_archived(history):
     history.invoke(ago(hours=3), {ORDERS: "error"})
     opened = history.column("select issue_id from ops_issues")

@@ -15,25 +15,28 @@ select
     ) as tests,
     fields.position
 from {{ ops }}.ops__nodes as nodes
-cross join lateral (
-    select
-        built.data_type,
-        built.position,
-        coalesce(built.column_name, described.key) as column_name,
-        nullif(described.value, '') as description
-    from (
+cross join
+    lateral (
         select
-            attributes.attname::text collate "default" as column_name,
-            format_type(attributes.atttypid, attributes.atttypmod) as data_type,
-            attributes.attnum::integer as position
-        from pg_catalog.pg_namespace as schemas
-        inner join pg_catalog.pg_class as classes on schemas.oid = classes.relnamespace
-        inner join pg_catalog.pg_attribute as attributes on classes.oid = attributes.attrelid
-        where
-            schemas.nspname = nodes.schema_name::name and classes.relname = nodes.table_name::name
-            and coalesce(nodes.database_name, current_database()) = current_database()
-            and attributes.attnum > 0 and not attributes.attisdropped
-    ) as built
-    full join jsonb_each_text(nodes.columns) as described on lower(built.column_name) = lower(btrim(described.key, '"'))
-) as fields
+            built.data_type,
+            built.position,
+            coalesce(built.column_name, described.key) as column_name,
+            nullif(described.value, '') as description
+        from (
+            select
+                attributes.attname::text collate "default" as column_name,
+                format_type(attributes.atttypid, attributes.atttypmod) as data_type,
+                attributes.attnum::integer as position
+            from pg_catalog.pg_namespace as schemas
+            inner join pg_catalog.pg_class as classes on schemas.oid = classes.relnamespace
+            inner join pg_catalog.pg_attribute as attributes on classes.oid = attributes.attrelid
+            where
+                schemas.nspname = nodes.schema_name::name and classes.relname = nodes.table_name::name
+                and coalesce(nodes.database_name, current_database()) = current_database()
+                and attributes.attnum > 0 and not attributes.attisdropped
+        ) as built
+        full join
+            jsonb_each_text(nodes.columns) as described
+            on lower(built.column_name) = lower(btrim(described.key, '"'))
+    ) as fields
 where nodes.resource_type in ('model', 'seed', 'snapshot', 'source') and not nodes.is_removed and not nodes.is_own

@@ -3,7 +3,7 @@
 
 with levels as (
     select distinct on (found.node_key) found.*
-    from {{ ops }}.ops__node_levels((select settings.pass from {{ ops }}.ops__settings as settings)) as found
+    from {{ ops }}.ops__node_levels((select pass from {{ ops }}.ops__settings)) as found
 )
 
 select

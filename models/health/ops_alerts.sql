@@ -7,7 +7,7 @@ with alerts as (
         found.root_issue_id,
         found.exposures,
         found.latest_change
-    from {{ ops }}.ops__alerts((select settings.pass from {{ ops }}.ops__settings as settings)) as found
+    from {{ ops }}.ops__alerts((select pass from {{ ops }}.ops__settings)) as found
 )
 
 select

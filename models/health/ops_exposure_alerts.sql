@@ -4,7 +4,7 @@
 select distinct
     nodes.node_id,
     alerts.issue_id
-from {{ ops }}.ops__open_issues((select settings.pass from {{ ops }}.ops__settings as settings)) as alerts
+from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings)) as alerts
 cross join unnest(alerts.seat_keys) as seats (node_key)
 inner join {{ ops }}.ops__exposed as exposed on seats.node_key = exposed.node_key
 inner join {{ ops }}.ops__nodes as nodes on exposed.exposure_key = nodes.node_key

@@ -9,12 +9,16 @@ with levels as (
         select
             alerts.level,
             unnest(case
-                when alerts.alert_kind = 'history_behind' then array(select jobs.job_key from {{ ops }}.ops__jobs as jobs)
+                when
+                    alerts.alert_kind = 'history_behind'
+                    then array(select jobs.job_key from {{ ops }}.ops__jobs as jobs)
                 else array[alerts.job_key, states.job_key, runs.job_key]
             end) as job_key
-        from {{ ops }}.ops__open_issues((select settings.pass from {{ ops }}.ops__settings as settings)) as alerts
+        from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings)) as alerts
         left join {{ ops }}.ops__node_states as states on alerts.node_key = states.node_key
-        left join {{ ops }}.ops__run_invocations as invocations on states.last_invocation_key = invocations.invocation_key
+        left join
+            {{ ops }}.ops__run_invocations as invocations
+            on states.last_invocation_key = invocations.invocation_key
         left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
         union all
         select
@@ -33,8 +37,9 @@ select
     last_run.run_id as last_run_id,
     last_run.outcome as last_outcome,
     last_run.started_at as last_started_at,
-    coalesce({{ ops }}.ops__due_after(jobs.due, jobs.timezone, now(), 1), jobs.last_started_at + jobs.usual_wait) as next_due_at,
-    {{ ops }}.ops__on_time_rate((select settings.pass from {{ ops }}.ops__settings as settings), jobs.job_key) as on_time_rate,
+    coalesce({{ ops }}.ops__due_after(jobs.due, jobs.timezone, now(), 1), jobs.last_started_at + jobs.usual_wait)
+        as next_due_at,
+    {{ ops }}.ops__on_time_rate((select pass from {{ ops }}.ops__settings), jobs.job_key) as on_time_rate,
     jobs.job_name,
     jobs.owner,
     jobs.last_succeeded_at,

@@ -13,7 +13,7 @@ with owned as (
         where stored.condition_hash is null or stored.closed_at is not null
         union all
         select live.*
-        from {{ ops }}.ops__live_issues((select settings.pass from {{ ops }}.ops__settings as settings), true) as live
+        from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
     ) as issues
     left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
     left join {{ ops }}.ops__notes as notes on issues.issue_id = notes.issue_id

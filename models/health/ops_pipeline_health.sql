@@ -7,7 +7,7 @@ with alerts as (
         count(*) filter (where open_issues.severity = 'error' and not open_issues.is_snoozed) as error_alerts,
         count(*) filter (where open_issues.severity = 'warn' and not open_issues.is_snoozed) as warn_alerts,
         count(*) filter (where open_issues.is_snoozed) as snoozed_alerts
-    from {{ ops }}.ops__open_issues((select settings.pass from {{ ops }}.ops__settings as settings)) as open_issues
+    from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings)) as open_issues
 )
 
 select

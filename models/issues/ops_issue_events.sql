@@ -24,7 +24,7 @@ from (
         live.closed_at,
         live.close_reason,
         live.is_recurring
-    from {{ ops }}.ops__live_issues((select settings.pass from {{ ops }}.ops__settings as settings), true) as live
+    from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
     union all
     select
         issue_id,

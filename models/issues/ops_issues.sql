@@ -47,7 +47,7 @@ from (
     where stored.condition_hash is null or stored.closed_at is not null
     union all
     select live.*
-    from {{ ops }}.ops__live_issues((select settings.pass from {{ ops }}.ops__settings as settings), true) as live
+    from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
 ) as issues
 left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
 left join {{ ops }}.ops__node_states as states on issues.node_key = states.node_key

@@ -15,4 +15,4 @@ select
     (upper(days) - lower(days) - (select sum(upper(covered) - lower(covered)) from unnest(days) as covered))::integer
         as missing_days,
     problem
-from {{ ops }}.ops__accounts((select settings.pass from {{ ops }}.ops__settings as settings))
+from {{ ops }}.ops__accounts((select pass from {{ ops }}.ops__settings))

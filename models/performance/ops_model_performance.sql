@@ -18,7 +18,9 @@ select
 from {{ ops }}.ops__nodes as nodes
 inner join {{ ops }}.ops__node_states as states on nodes.node_key = states.node_key
 left join {{ ops }}.ops__deviations as slower on nodes.node_key = slower.node_key and slower.alert_kind = 'model_slower'
-left join {{ ops }}.ops__deviations as emptier on nodes.node_key = emptier.node_key and emptier.alert_kind = 'model_emptier'
+left join
+    {{ ops }}.ops__deviations as emptier
+    on nodes.node_key = emptier.node_key and emptier.alert_kind = 'model_emptier'
 left join lateral (
     select
         count(*) filter (where results.is_baseline) as builds,

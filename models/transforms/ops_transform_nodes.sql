@@ -19,7 +19,7 @@ select
     results.error_kind,
     results.message,
     results.is_final as is_final_attempt,
-    invocations.run_key = (select settings.latest_run_key from {{ ops }}.ops__settings as settings) as is_latest_run,
+    invocations.run_key = (select latest_run_key from {{ ops }}.ops__settings) as is_latest_run,
     results.materialization,
     invocations.is_full_refresh,
     results.compile_seconds::double precision as compile_seconds

@@ -16,7 +16,7 @@ select
     runs.failed_tests::bigint as failed_tests,
     runs.warned_tests::bigint as warned_tests,
     runs.skipped_nodes::bigint as skipped_nodes,
-    runs.run_key = (select settings.latest_run_key from {{ ops }}.ops__settings as settings) as is_latest_run,
+    runs.run_key = (select latest_run_key from {{ ops }}.ops__settings) as is_latest_run,
     runs.commands,
     runs.dbt_version,
     runs.revision,

@@ -21,7 +21,7 @@ select
     results.error_kind,
     results.message,
     results.is_final as is_final_attempt,
-    invocations.run_key = (select settings.latest_run_key from {{ ops }}.ops__settings as settings) as is_latest_run
+    invocations.run_key = (select latest_run_key from {{ ops }}.ops__settings) as is_latest_run
 from {{ ops }}.ops__node_results as results
 left join {{ ops }}.ops__nodes as nodes on results.node_key = nodes.node_key
 left join {{ ops }}.ops__run_invocations as invocations on results.invocation_key = invocations.invocation_key

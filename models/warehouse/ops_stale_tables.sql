@@ -66,7 +66,7 @@ relations as (
         coalesce(bool_or(mentions.is_claimed), false) as is_claimed,
         coalesce(bool_or(mentions.is_current), false) as is_current,
         coalesce(max(mentions.built_at) filter (where mentions.is_current), max(mentions.built_at)) as last_built_at
-    from {{ ops }}.ops__relations((select settings.pass from {{ ops }}.ops__settings as settings)) as relations
+    from {{ ops }}.ops__relations((select pass from {{ ops }}.ops__settings)) as relations
     left join mentions
         on
             relations.table_name = mentions.table_name

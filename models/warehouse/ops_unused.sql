@@ -16,5 +16,5 @@ select
             and not days.is_month and days.day > (now() at time zone 'UTC')::date - 30
     ) as build_seconds_30d,
     nodes.node_id
-from {{ ops }}.ops__unread((select settings.pass from {{ ops }}.ops__settings as settings)) as unread
+from {{ ops }}.ops__unread((select pass from {{ ops }}.ops__settings)) as unread
 inner join {{ ops }}.ops__nodes as nodes on unread.node_key = nodes.node_key

@@ -15,8 +15,12 @@ select
     relations.last_analyzed_at,
     round(trends.bytes_per_day)::bigint as bytes_per_day,
     case
-        when trends.bytes_per_day is not null then greatest(relations.total_bytes + 90 * trends.bytes_per_day, 0)::bigint
+        when
+            trends.bytes_per_day is not null
+            then greatest(relations.total_bytes + 90 * trends.bytes_per_day, 0)::bigint
     end as bytes_in_90_days
-from {{ ops }}.ops__relations((select settings.pass from {{ ops }}.ops__settings as settings)) as relations
-left join {{ ops }}.ops__tables as trends on relations.schema_name = trends.schema_name and relations.table_name = trends.table_name
+from {{ ops }}.ops__relations((select pass from {{ ops }}.ops__settings)) as relations
+left join
+    {{ ops }}.ops__tables as trends
+    on relations.schema_name = trends.schema_name and relations.table_name = trends.table_name
 where relations.table_kind <> 'view'
