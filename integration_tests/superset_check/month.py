@@ -15,13 +15,13 @@ Json = dict[str, Any]
 
 LONG_MODEL = "int_customer_lifetime_value_by_acquisition_channel_and_cohort"
 LONG_TEST = (
-    "accepted_values_customers_segment__enterprise__mid_market__small_business__self_serve__education"
-    "__government__reseller__former_partner__inactive"
+    "assert_every_customer_is_in_one_segment_of_enterprise_mid_market_small_business_self_serve_education"
+    "_government_reseller_former_partner_inactive"
 )
 ODD_OWNER = "<b>Web</b> & o'marketing 100%"
 NOTE = "The export switched to decimal commas."
 TICKET = "https://tickets.example.com/projects/data-platform/issues/DATA-142"
-AD_SPEND, TEST = "model.shop.ad_spend", f"test.shop.{LONG_TEST}.5c1f0e9a7b"
+AD_SPEND, TEST = "model.shop.ad_spend", f"test.shop.{LONG_TEST}"
 # Each model's owner, parents and usual seconds.
 MODELS: dict[str, tuple[str | list[str] | None, list[str], int]] = {
     "orders.v1": ("finance", [], 120),
@@ -127,10 +127,7 @@ class Month:
         test = {
             "node_id": TEST,
             "name": LONG_TEST,
-            "test_name": "accepted_values",
-            "column_name": "segment",
             "severity": "warn",
-            "attached_node": "model.shop.customers",
             "depends_on": ["model.shop.customers"],
         }
         catalog = {

@@ -19,7 +19,7 @@ pytest_plugins = ["integration_tests.tests.histories"]
 CARDS = {card.key: card for card in load_cards()}
 NUMBERS = {"int4", "int8", "numeric", "float8"}
 TYPES = {
-    **dict.fromkeys(["word", "text"], frozenset({"text"})),
+    **dict.fromkeys(["word", "text", "id"], frozenset({"text"})),
     **dict.fromkeys(["date", "month"], frozenset({"date"})),
     **dict.fromkeys(["number", "bytes"], NUMBERS),
     "boolean": {"bool"},

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import yaml
 
 Json = dict[str, Any]
-Kind = Literal["word", "text", "number", "bytes", "boolean", "date", "month", "time"]
+Kind = Literal["word", "text", "id", "number", "bytes", "boolean", "date", "month", "time"]
 Highlight = tuple[str, Literal["=", ">", "is true"], str | int, str]
 
 TITLE = "Pipeline health"

@@ -9,7 +9,7 @@
 #          line:     a time, a value and the name of its series.
 #          bar:      a day, a sum and, if it is stacked, the name of its series.
 # columns  What the select returns, in order. A `word` is short, and `text` can be of any length.
-#          The others are number, bytes, boolean, date, month and time. A time is in UTC, and its name says so.
+#          The others are id, number, bytes, boolean, date, month and time. A time is in UTC, and its name says so.
 # filters  For each filter that narrows the card, what it is compared with.
 # The rest are the clauses of one select. `ops.` stands for the schema of the views. The conditions on
 # is_latest_run, outcome and time are the ones that reach an index.
@@ -172,7 +172,7 @@ cards:
     description: What is open now, whichever run it came from. Errors first, then the newest.
     display: table
     columns: {severity: word, alert: text, details: text, owner: text, since_utc: time, affected_exposures: text,
-              handling: text, issue_id: text}
+              handling: text, issue_id: id}
     select: >-
       severity, title as alert, summary as details, owner,
       since at time zone 'UTC' as since_utc, affected_exposures,
@@ -192,7 +192,7 @@ cards:
     description: Each owner's oldest first, with what the team has noted. Snoozed issues are here too.
     display: table
     columns: {owner: text, severity: word, issue: text, opened_utc: time, workflow_status: text, assignee: text,
-              note: text, ticket: text, snoozed_until_utc: time, issue_id: text}
+              note: text, ticket: text, snoozed_until_utc: time, issue_id: id}
     select: >-
       coalesce(owner, 'no owner') as owner, severity, title as issue, opened_at at time zone 'UTC' as opened_utc,
       workflow_status, assignee, note, ticket_url as ticket,

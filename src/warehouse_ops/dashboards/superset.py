@@ -23,7 +23,7 @@ NUMBERS = {"number": ",~f", "bytes": "MEMORY_BINARY"}
 TIMES = {"date": "%Y-%m-%d", "month": "%Y-%m", "time": "%Y-%m-%d %H:%M"}
 TYPES = dict.fromkeys(NUMBERS, "NUMERIC") | dict.fromkeys(TIMES, "TIMESTAMP") | {"boolean": "BOOLEAN"}
 # A long name wraps anywhere, so it would squeeze the other columns down to a letter.
-MIN_WIDTHS = {"word": 68, "text": 100, "number": 40, "bytes": 68, "boolean": 40, "date": 76, "time": 76}
+MIN_WIDTHS = {"word": 68, "text": 100, "id": 156, "bytes": 68, "date": 76, "time": 76}
 TABLE_ROWS, CHART_ROWS = 1000, 50000
 NO_CACHE = -1
 REFRESH_SECONDS = 300
@@ -192,7 +192,7 @@ def _table(card: Card) -> Json:
 
 
 def _format(kind: Kind) -> Json:
-    settings: Json = {"columnWidth": MIN_WIDTHS[kind]}
+    settings: Json = {"columnWidth": MIN_WIDTHS.get(kind, 40)}
     if kind in NUMBERS:
         settings |= {"d3NumberFormat": NUMBERS[kind], "d3SmallNumberFormat": NUMBERS[kind]}
     return settings | ({"d3TimeFormat": TIMES[kind]} if kind in TIMES else {})
