@@ -1,10 +1,15 @@
 {# JSON in ASCII and with no dollar sign, so that users' text cannot end a quoting. YAML's dates become text. #}
 {% macro to_json(value) %}
-    {% if modules.re.search('datetime[.]date(time)?[(]', value | string) %}
-        {% set value = builtins.fromyaml(modules.re.sub(
-            '(?m)(: |- )([0-9]{4}-[0-9]{2}-[0-9]{2}[ 0-9:.+-]*)$', '\\1"\\2"', builtins.toyaml(value))) %}
+    {% if value is string or 'datetime.date' not in [value] | string %}
+        {% do return(builtins.tojson(value).replace('$', '\\u0024')) %}
+    {% elif value is not iterable %}
+        {% do return('"' ~ value ~ '"') %}
     {% endif %}
-    {% do return(builtins.tojson(value).replace('$', '\\u0024')) %}
+    {% set parts = [] %}
+    {% for item in value %}
+        {% do parts.append(warehouse_ops.to_json(item | string) ~ ':' ~ warehouse_ops.to_json(value[item]) if value is mapping else warehouse_ops.to_json(item)) %}
+    {% endfor %}
+    {% do return('{' ~ parts | join(',') ~ '}' if value is mapping else '[' ~ parts | join(',') ~ ']') %}
 {% endmacro %}
 
 
@@ -51,17 +56,16 @@
 {# Calls a function, and then each that an answer names as `next`. Prints their lines. Returns the last answer, with the
    `failure` of any, or the {error, state} that ended it. #}
 {% macro follow(function, context) %}
-    {% set step = namespace(function=function, answer={}, failure=none) %}
-    {% for _ in range(100000) %}
-        {% set reply = warehouse_ops.call(step.function, dict(context, progress=step.answer['progress']) if step.answer['progress'] else context) %}
-        {% set step.answer = reply.get('value', reply) or {} %}
-        {% set step.function = step.answer['next'] %}
-        {% set step.failure = step.failure or step.answer['failure'] %}
-        {% for line in step.answer['lines'] or [] %}
+    {% set step = {'next': function} %}
+    {% for _ in '.' * 100000 %}
+        {% set reply = warehouse_ops.call(step['next'], dict(context, progress=step['progress']) if step['progress'] else context) %}
+        {% set answer = reply.get('value', reply) or {} %}
+        {% do step.update(next=answer.get('next'), progress=answer.get('progress'), failure=step.get('failure') or answer.get('failure')) %}
+        {% for line in answer['lines'] or [] %}
             {% do warehouse_ops.say(line) %}
         {% endfor %}
-        {% if not step.function %}
-            {% do return(dict(step.answer, failure=step.failure)) %}
+        {% if not step['next'] %}
+            {% do return(dict(answer, failure=step['failure'])) %}
         {% endif %}
     {% endfor %}
 {% endmacro %}

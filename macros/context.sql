@@ -1,5 +1,5 @@
 {# What the database needs to know of the project. Some of it is not in dbt's documented context, and is read from the
-   objects behind `ref`. Everything comes through `builtins`, which a project cannot override. #}
+   objects behind `ref`. What a project could name a macro comes through `builtins`. #}
 
 {# The schema of the package's tables and functions, which is that of its staging model. Quoted, unless it is for Jinja.
    While dbt parses, and when the models are disabled, there is none. #}
@@ -14,7 +14,7 @@
 {% macro ops_vars() %}
     {% set config = builtins.ref.config %}
     {% set scopes, given, ours = config.vars.to_dict(), {}, {} %}
-    {% for scope in [scopes, scopes.get(project_name), scopes.get('warehouse_ops'), config.cli_vars] if scope is mapping %}
+    {% for scope in [scopes, scopes.get(config.project_name), scopes.get('warehouse_ops'), config.cli_vars] if scope is mapping %}
         {% do given.update(scope) %}
     {% endfor %}
     {% for name, value in given.items() if name | lower in (
@@ -23,9 +23,9 @@
         'job_id', 'job_run_id', 'project_name', 'disable_run_results', 'disable_dbt_invocation_autoupload') %}
         {% do ours.update({name | lower: value}) %}
     {% endfor %}
-    {% set json = namespace(text=warehouse_ops.to_json(ours)) %}
+    {% set json = {'text': warehouse_ops.to_json(ours)} %}
     {% for string in modules.re.findall('"(?:[^"\\\\]|\\\\.)*"', json.text) if '{{' in string or '{%' in string %}
-        {% set json.text = json.text.replace(string, builtins.tojson(builtins.render(builtins.fromjson(string)))) %}
+        {% do json.update(text=json.text.replace(string, builtins.tojson(builtins.render(builtins.fromjson(string))))) %}
     {% endfor %}
     {% do return((builtins.fromjson(json.text), given | map('string') | list)) %}
 {% endmacro %}
@@ -39,7 +39,7 @@
     {% set vars, var_names = warehouse_ops.ops_vars() %}
     {% set context = {
         'schema': warehouse_ops.ops_schema(false), 'release': builtins.ref.config.dependencies['warehouse_ops'].version | string,
-        'project_name': project_name, 'target': [target.schema, target.name], 'vars': vars, 'var_names': var_names,
+        'project_name': builtins.project_name, 'target': [target.schema, target.name], 'vars': vars, 'var_names': var_names,
         'models': {}, 'elementary': {}, 'sources': [], 'own_ids': {}, 'may_install': true,
         'variables': {
             'job_id': ['JOB_ID', 'DBT_JOB_ID', 'DBT_CLOUD_JOB_ID'],
@@ -87,9 +87,9 @@
     {% set parsed = [manifest.files.values() | map(attribute='checksum.checksum') | sort, manifest.env_vars | dictsort, manifest.state_check] %}
     {% do return(dict(context, is_building=is_building, is_recorded=is_recorded, may_install=is_recorded or is_building,
         catalog_fingerprint=builtins.local_md5(parsed | string), invocation={
-            'invocation_id': invocation_id, 'command': flags.WHICH, 'dbt_version': dbt_version, 'env': env,
+            'invocation_id': builtins.invocation_id, 'command': flags.WHICH, 'dbt_version': builtins.dbt_version, 'env': env,
             'job_id': vars.get('job_id'), 'job_run_id': vars.get('job_run_id'), 'var_names': builtins.ref.config.cli_vars | list,
-            'started_at': run_started_at | string, 'completed_at': modules.datetime.datetime.now(modules.pytz.utc) | string,
+            'started_at': builtins.run_started_at | string, 'completed_at': modules.datetime.datetime.now(modules.pytz.utc) | string,
             'is_full_refresh': flags.FULL_REFRESH is true, 'watch_id': builtins.env_var('WAREHOUSE_OPS_WATCH_ID', '') or none,
             'is_empty': true if invocation_args_dict.get('empty') or invocation_args_dict.get('sample') else false,
         })) %}

@@ -53,7 +53,7 @@
 
     {# When a failed on-run-start hook makes dbt skip every node, it passes on no result, not even the hook's. #}
     {% for id in selected_resources if not results and id in graph['nodes'] and graph['nodes'][id]['config']['materialized'] != 'ephemeral' %}
-        {% do rows.append({'node_id': 'operation.' ~ project_name ~ '.on-run-start', 'status': 'error'}) if loop.first %}
+        {% do rows.append({'node_id': 'operation.' ~ context['project_name'] ~ '.on-run-start', 'status': 'error'}) if loop.first %}
         {% do rows.append({'node_id': id, 'status': 'skipped'}) %}
     {% endfor %}
 

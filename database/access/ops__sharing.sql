@@ -46,7 +46,8 @@ begin
     settings := ops__read_settings(context);
     if name = 'ops_loads' then
         perform ops__verify_journals(settings -> 'reloads');
-    elsif settings ->> 'elementary_schema' is not null and settings ->> 'recorder' = 'elementary'
+    end if;
+    if settings ->> 'elementary_schema' is not null and settings ->> 'recorder' = 'elementary'
         and ops__find_table(settings #> '{elementary, dbt_run_results}') is null
     then
         perform ops__refuse(format('ops_elementary_schema is %s, which does not hold elementary''s tables. It accepts their exact schema. '

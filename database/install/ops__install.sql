@@ -12,6 +12,8 @@ declare
     tables oid[];
     functions text[];
     statement text;
+    hint text;
+    retired oid;
 begin
     if not has_schema_privilege(home, 'usage') then
         raise insufficient_privilege using message = 'permission denied for schema ' || (release ->> 'schema');
@@ -71,7 +73,21 @@ begin
     functions := array(select oid || ' ' || xmin from pg_proc where pronamespace = home);
     set local check_function_bodies = off;
     for statement in select jsonb_array_elements_text(release -> 'functions') loop
-        execute statement;
+        loop
+            begin
+                execute statement;
+                exit;
+            exception when invalid_function_definition then
+                -- Its result or a parameter's name has changed. The old one steps aside, because a view can still call it.
+                get stacked diagnostics hint = pg_exception_hint;
+                retired := to_regprocedure(substring(hint from '"?ops__.*[)]'));
+                if retired is null then
+                    raise;
+                end if;
+                execute format('alter function %s rename to %I', retired::regprocedure, 'ops__retired_' || retired);
+                functions := functions || (select oid || ' ' || xmin from pg_proc where oid = retired);
+            end;
+        end loop;
     end loop;
     -- Functions, because a hook needs these two also while every table is locked.
     execute format(
