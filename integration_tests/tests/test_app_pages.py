@@ -165,20 +165,28 @@ def test_a_model_shows_its_days_tests_columns_and_changes(builtin_history, read)
     builtin_history.execute("create schema marts; create table marts.customers (id int, email text)")
     builtin_history.catalog(Node(CUSTOMERS, checksum="old"), *NODES[:3], NODES[4], at=ago(days=61))
     builtin_history.invoke(ago(days=60), {CUSTOMERS: Result(seconds=9, rows=70)})
-    builtin_history.invoke(ago(days=1), {CUSTOMERS: Result(seconds=10, rows=80), EMAILS: "warn"})
+    noon = ago(days=1).replace(hour=12)
+    builtin_history.invoke(noon.replace(hour=11), {CUSTOMERS: Result("error", seconds=8)})
+    builtin_history.invoke(noon, {CUSTOMERS: Result(seconds=12, rows=80), EMAILS: "warn"})
     builtin_history.catalog(Node(CUSTOMERS, checksum="new"), *NODES[:3], *NODES[4:], revision="3f2a1c9e")
 
     page = read(f"/nodes/{CUSTOMERS}")
     days = [f"{ago(days=days):%Y-%m-%d}" for days in (60, 1)]
     bars = [text.replace("\xa0", " ") for text in page.locator(".chart title").all_text_contents()]
-    assert bars == [f"{days[0]}: 9 s", f"{days[1]}: 10 s", f"{days[0]}: 70", f"{days[1]}: 80"]
+    assert bars == [
+        f"{days[0]}: 9 s",
+        f"{days[1]}: 10 s",
+        f"{days[0]}: 70",
+        f"{days[1]}: 80",
+        f"{days[1]}: 1",
+    ]
     assert [row[:3] for row in cells(card(page, "Columns"))] == [
         ["id", "integer", ""],
         ["email", "text", "not_null"],
     ]
     expect(card(page, "Tests")).to_contain_text("not_null_customers_email warn")
     page.get_by_role("link", name="30 days").click()
-    expect(page.locator(".chart title")).to_have_count(2)
+    expect(page.locator(".chart title")).to_have_count(3)
 
     card(page, "Changes").get_by_role("link", name="3f2a1c9").click()
     assert [row[:2] for row in cells(page)] == [["board", "added"], ["customers", "code"]]

@@ -30,7 +30,7 @@ def columns(title: str, values: Mapping[str, SupportsFloat | None], units: Units
     size, name = unit(top, units)
     chart = leather.Chart()
     chart.set_x_scale(leather.Ordinal(labels))
-    chart.add_y_scale(0, max(top / size, 0))
+    chart.add_y_scale(0, max(top / size, 0 if name else 4))  # A count has no fractions.
     chart.add_x_axis(sorted({labels[len(labels) * sixths // 6] for sixths in (1, 3, 5)}))
     chart.add_y_axis(tick_formatter=lambda value, *_: f"{float(value):g} {name}")
     chart.add_columns([(label, max(value, 0) / size) for label, value in known.items()])
@@ -39,7 +39,7 @@ def columns(title: str, values: Mapping[str, SupportsFloat | None], units: Units
         ElementTree.SubElement(bar, "title").text = f"{label}: {amount(value, units)}"
     last = next(reversed(known))
     return Markup(
-        '<figure class="chart"><figcaption>{0} <span class="quiet">{1}</span></figcaption>'
+        '<figure class="chart" aria-label="{0}"><figcaption>{0} <span class="quiet">{1}</span></figcaption>'
         '<svg viewBox="0 0 {2} {3}" role="img" aria-label="{0}: at most {4}">{5}</svg></figure>'
     ).format(
         title,

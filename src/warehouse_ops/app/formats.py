@@ -1,5 +1,6 @@
 """How values read on a page. Each gives an empty text for null."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, SupportsFloat
@@ -13,6 +14,7 @@ Units = list[tuple[int, str]]
 SECONDS: Units = [(1, "s"), (60, "min"), (3600, "h")]
 BYTES: Units = [(1024**power, name) for power, name in enumerate(["B", "kB", "MB", "GB", "TB"])]
 COUNTS: Units = [(1, ""), (10**3, "k"), (10**6, "M"), (10**9, "G")]
+TAG, LONG_WORD = re.compile(r"<[^>]*>"), re.compile(r"\S{20}")
 
 
 def link(path: str, id: str | None = None, /, **query: object) -> str:
@@ -56,14 +58,12 @@ def shortened(text: str, length: int) -> str:
 
 
 def labelled(cells: Markup, headings: list[str]) -> Markup:
-    """On a phone a table has no head, so each cell carries its heading."""
-    return Markup(
-        "".join(
-            f'<td{" class=number" if heading[0] == "#" else ""} data-label="{escape(heading.lstrip("#"))}">'
-            f"{cell.strip()}</td>"
-            for heading, cell in zip(headings, str(cells).split("<td>")[1:], strict=True)
-        )
-    )
+    """Each cell carries its heading, which a phone shows, and says whether its words may be broken."""
+    parts = []
+    for heading, cell in zip(headings, str(cells).split("<td>")[1:], strict=True):
+        kind = "number" if heading[0] == "#" else "long" if LONG_WORD.search(TAG.sub("", cell)) else ""
+        parts.append(f'<td class="{kind}" data-label="{escape(heading.lstrip("#"))}">{cell.strip()}</td>')
+    return Markup("".join(parts))
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -115,7 +115,7 @@ def _history(visit: Visit, about: Row | None) -> Context:
     days = visit.all(
         """
         select day, sum(total_seconds) / nullif(sum(builds), 0) as seconds,
-            sum(rows_affected) / nullif(sum(builds), 0) as rows, sum(failures) as failures
+            sum(rows_affected) / nullif(sum(builds - failures), 0) as rows, nullif(sum(failures), 0) as failures
         from {ops_daily_nodes}
         where node_id = %(id)s and day > current_date - %(span)s
         group by day
