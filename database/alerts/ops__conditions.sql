@@ -42,7 +42,7 @@ $$;
 -- Conditions as issues. One that no writer has stored yet has no key, but already its ID. One that is stored and over
 -- comes back closed.
 create or replace function ops__live_issues(pass uuid, with_journals boolean) returns setof ops__issues
-language plpgsql security definer rows 20 as $$
+language plpgsql stable security definer rows 20 as $$
 begin
     perform ops__admits(pass);
     return query

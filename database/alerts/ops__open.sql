@@ -1,6 +1,6 @@
 -- Every open issue that stands for itself. A node that only misses the table of a failed model above it does not.
 create or replace function ops__open_issues(pass uuid) returns setof ops__alert
-language plpgsql security definer as $$
+language plpgsql stable security definer as $$
 declare
     consequences int[] := '{}';
 begin
@@ -63,7 +63,7 @@ $$;
 
 -- The level of each node that has one: 3 for error, 2 for warn, 1 for running.
 create or replace function ops__node_levels(pass uuid) returns table (node_key int, level int, issue_id text, title text)
-language plpgsql security definer as $$
+language plpgsql stable security definer as $$
 #variable_conflict use_column
 declare
     alerts constant ops__alert[] := array(select ops__open_issues(pass));
@@ -102,7 +102,7 @@ $$;
 -- The alerts, each with its root cause, its exposures, and the latest change at or above its node since that was well.
 create or replace function ops__alerts(pass uuid)
 returns table (alert ops__alert, root_issue_id text, exposures text, latest_change text)
-language plpgsql security definer as $$
+language plpgsql stable security definer as $$
 declare
     alerts constant ops__alert[] := array(select open from ops__open_issues(pass) as open where not is_snoozed);
 begin

@@ -53,10 +53,14 @@ $$;
 -- cost does not grow with the number of paths or of roots.
 create or replace function ops__roots(nodes int[]) returns table (node_key int, root_key int)
 language sql stable set enable_nestloop = off set enable_seqscan = on as $$
-    with recursive reached (node_key) as (
+    with recursive families as materialized (
+        select parent_key, array_agg(child_key) as children from ops__edges where not is_test group by parent_key
+    ),
+
+    reached (node_key) as (
         select unnest(nodes)
         union
-        select child_key from reached inner join ops__edges on parent_key = node_key and not is_test
+        select unnest(children) from reached inner join families on parent_key = node_key
     ),
 
     followed as materialized (
@@ -72,8 +76,8 @@ language sql stable set enable_nestloop = off set enable_seqscan = on as $$
         select child_key, root_key from rooted inner join followed on parent_key = node_key
     )
 
-    table rooted
-    union all
     -- Catalogs of two branches can make a circle, which has no top.
-    select node_key, nodes[1] from reached where node_key not in (select node_key from rooted)
+    select node_key, coalesce(min(root_key), nodes[1])
+    from (table rooted union all select node_key, null from reached) as found
+    group by node_key
 $$;

@@ -152,7 +152,7 @@ $$;
 create or replace function ops__accounts(pass uuid) returns table (
     platform text, account_id text, problem text, place jsonb, last_loaded_at timestamptz, late_at timestamptz, is_late boolean,
     failed_at timestamptz, loads bigint, failed_loads bigint, last_load_failed boolean, days datemultirange)
-language sql security definer rows 20 set lock_timeout = '2s' as $$
+language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     with entries as (
         select
             journal ->> 'platform' as platform, journal ->> 'place' as place, (journal ->> 'late_after_hours')::float8 as late_after_hours,

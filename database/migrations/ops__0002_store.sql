@@ -253,6 +253,7 @@ create table ops__edges (
     is_test boolean not null,
     primary key (parent_key, is_test, child_key)
 );
+create index ops__edges_between_models on ops__edges (parent_key, child_key) where not is_test;
 create index ops__edges_by_child on ops__edges (child_key);
 
 create table ops__exposed (

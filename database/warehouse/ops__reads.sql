@@ -77,7 +77,7 @@ $$;
 -- Tables and indexes that nothing but dbt has read for 30 days. During a command a read cannot be told from dbt's, so
 -- what dbt keeps busy for half of the time is not listed.
 create or replace function ops__unread(pass uuid) returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
-language sql security definer rows 20 as $$
+language sql stable security definer rows 20 as $$
     with recursive unread as materialized (
         select marks.*
         from ops__reads as marks

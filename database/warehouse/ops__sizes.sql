@@ -12,7 +12,7 @@ $$;
 create or replace function ops__relations(pass uuid) returns table (
     relation_id oid, schema_name text, table_name text, table_kind text, estimated_rows bigint, dead_rows bigint, table_bytes bigint,
     index_bytes bigint, total_bytes bigint, is_estimate boolean, last_vacuumed_at timestamptz, last_analyzed_at timestamptz)
-language sql security definer rows 200 as $$
+language sql stable security definer rows 200 as $$
     -- Measuring a table waits behind an exclusive lock on it or its indexes, held or only queued.
     with locked as materialized (
         select distinct coalesce(indrelid, relation) as relation
