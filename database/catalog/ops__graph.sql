@@ -54,7 +54,7 @@ $$;
 create or replace function ops__roots(nodes int[]) returns table (node_key int, root_key int)
 language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     with recursive families as materialized (
-        select parent_key, array_agg(child_key) as children from ops__edges where not is_test group by parent_key
+        select parent_key, array_agg(child_key) as children from ops__edges where not is_test and nodes <> '{}' group by parent_key
     ),
 
     reached (node_key) as (
