@@ -121,7 +121,9 @@ def pages(project: Project) -> dict[str, str]:
         "Row issues of an assignee": "/row-issues?assignee=team-0",
         "Row issues of an owner": "/row-issues?owner=team-3",
         "Row issues by priority": "/row-issues?sort=priority",
-        "Row issues, searched": "/row-issues?search=nowhere",
+        "Row issues, searched for a note": "/row-issues?search=known",
+        "Row issues, searched for what all have": "/row-issues?search=unique",
+        "Row issues, searched for what none has": "/row-issues?search=nowhere",
     }
 
 

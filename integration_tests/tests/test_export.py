@@ -85,6 +85,23 @@ def test_each_filter_and_order(builtin_history, export):
         )
 
 
+def test_a_search_finds_a_row_issue_once_by_its_test_its_id_or_its_note(shop, export):
+    store_failures(shop, "select generate_series(1, 3) as id")
+    ids = sorted(shop.column("select issue_id from ops_row_issues"))
+    annotate(shop, ids[0], note=f"Not_Null again, like {ids[0]} and {ids[1]}")
+    for text, found in [
+        ("NOT_NULL", ids),
+        ("again", ids[:1]),
+        (ids[0], ids[:1]),
+        (ids[1], ids[:2]),
+        ("\\", []),
+    ]:
+        assert (
+            sorted(line["issue_id"] for line in lines(export("row-issues", "a.csv", "--search", text)))
+            == found
+        )
+
+
 def test_excel_reads_the_csv_as_it_was_written(shop, export):
     note = 'Größe, "so"\nnext;=1+1'
     annotate(shop, issue_of(shop, ORDERS), assignee="=cmd|' /c calc'!A0", workflow_status="1" * 20, note=note)

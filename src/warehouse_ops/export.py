@@ -148,7 +148,7 @@ class Export:
             from ({issues}) as i
             left join ops__failing_rows_of(%(sheet)s) as f on f.row_key = i.row_key and i.state = 'active'
         """
-        for row in self.warehouse.query(connection, tests, vars(self.queue)):
+        for row in self.warehouse.query(connection, tests, self.queue.parameters):
             test = row["node_id"]
             # The rollback frees the table of stored failures, which dbt drops whenever the test runs.
             with connection.transaction(force_rollback=True):
@@ -178,7 +178,7 @@ class Export:
                 yield from batch
 
         with connection.cursor("export", row_factory=tuple_row) as cursor:
-            cursor.execute(self.warehouse.sql(query), vars(self.queue) | {"sheet": sheet})
+            cursor.execute(self.warehouse.sql(query), self.queue.parameters | {"sheet": sheet})
             yield lines()
 
 

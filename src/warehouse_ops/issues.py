@@ -1,5 +1,6 @@
 """The filters and orders of the review queue, which the app and `export` share."""
 
+import re
 from dataclasses import dataclass
 
 VIEWS = {"issues": "{ops_issues}", "row-issues": "{ops_row_issues}"}
@@ -28,12 +29,28 @@ CHOICES = {
     "priority": [*PRIORITIES, UNSET],
     "verdict": [*VERDICTS, UNSET],
 }
-SEARCHED = "issue_id, node_id, node_name, owner, assignee, workflow_status, note, ticket_url"
+NOTES = "concat_ws(' ', assignee, workflow_status, note, ticket_url)"
+# A search of a million row issues starts from the few nodes and annotations that match, and reads no others.
+SEARCHED = {
+    "issues": f"""(
+        select * from {{ops_issues}}
+        where concat_ws(' ', issue_id, subject, title, message, {NOTES}) ilike %(pattern)s
+    ) as found""",
+    "row-issues": f"""(
+        select * from {{ops_row_issues}} where node_id ilike %(pattern)s
+        union all
+        select * from {{ops_row_issues}} where issue_id = %(search)s and node_id not ilike %(pattern)s
+        union all
+        select * from {{ops_row_issues}}
+        where annotated_at is not null and {NOTES} ilike %(pattern)s
+            and issue_id <> %(search)s and node_id not ilike %(pattern)s
+    ) as found""",
+}
 
 
 @dataclass(frozen=True)
 class Queue:
-    """The issues or row issues that pass some filters. Its SQL takes `vars(queue)` as parameters."""
+    """The issues or row issues that pass some filters."""
 
     kind: str
     state: str = "active"
@@ -50,8 +67,13 @@ class Queue:
     @property
     def source(self) -> str:
         """What follows `from`, up to the end of the `where` clause."""
-        conditions = [STATES[self.state], *(self._condition(name) for name in FILTERS if vars(self)[name])]
-        return f"{VIEWS[self.kind]} where {' and '.join(conditions)}"
+        given = (name for name in FILTERS if name != "search" and vars(self)[name])
+        conditions = [STATES[self.state], *map(self._condition, given)]
+        return f"{(SEARCHED if self.search else VIEWS)[self.kind]} where {' and '.join(conditions)}"
+
+    @property
+    def parameters(self) -> dict[str, str | None]:
+        return vars(self) | {"pattern": containing(self.search or "")}
 
     @property
     def order(self) -> str:
@@ -59,9 +81,6 @@ class Queue:
 
     def _condition(self, name: str) -> str:
         value = vars(self)[name]
-        if name == "search":
-            columns = f"{SEARCHED}, {'subject, title, message' if self.kind == 'issues' else 'row_key'}"
-            return f"strpos(lower(concat_ws(' ', {columns})), lower(%(search)s)) > 0"
         if name == "test":
             return f"{'node_id' if '.' in value else 'node_name'} = %(test)s"
         column = {"status": "workflow_status", "tag": "tags"}.get(name, name)
@@ -70,6 +89,11 @@ class Queue:
         if name in ("owner", "tag"):  # Several are joined by commas.
             return f"strpos(', ' || {column} || ', ', ', ' || %({name})s || ', ') > 0"
         return f"{column} = %({name})s"
+
+
+def containing(text: str) -> str:
+    """A pattern for `like`, in which the text stays text."""
+    return "%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%"
 
 
 def name_of(node_id: str) -> str:

@@ -1,5 +1,7 @@
 """What is in the project, how is each node doing, and what changed?"""
 
+from datetime import datetime
+
 from starlette.exceptions import HTTPException
 
 from warehouse_ops.app import charts, lineage
@@ -8,7 +10,7 @@ from warehouse_ops.app.pages.now import ALERTS, WORST_FIRST, by_root_cause
 from warehouse_ops.app.pages.storage import size_chart
 from warehouse_ops.app.rendering import Context
 from warehouse_ops.app.visit import Visit
-from warehouse_ops.issues import name_of
+from warehouse_ops.issues import containing, name_of
 from warehouse_ops.warehouse import Row
 
 HAS_WORDS = "lower(node_id || ' ' || coalesce(table_name, '')) like all(%(words)s)"
@@ -55,26 +57,20 @@ def node(visit: Visit) -> Context:
     # One query, because each read of a status evaluates the alerts.
     related = visit.all(
         """
-        select node_id, status, tested_node_id = %(id)s as is_test, last_outcome,
-            case when node_id = %(id)s or tested_node_id = %(id)s then reason end as reason,
-            case when node_id = %(id)s then reason_issue_id end as reason_issue_id
-        from {ops_resources}
+        select node_id, status, last_outcome, tested_node_id,
+            case when node_id = %(id)s then to_json(r) end as about
+        from {ops_resources} as r
         where node_id = any(%(ids)s) or tested_node_id = %(id)s
         """,
         ids=around.node_ids,
     )
-    about = visit.first(
-        """
-        select resource_type, package_name, path, schema_name, table_name, materialization, description,
-            owner, tags, last_built_at, is_flaky, tested_node_id
-        from {ops_resources} where node_id = %(id)s
-        """
-    )
-    tests = [row for row in related if row["is_test"]]
+    about = next((row["about"] for row in related if row["node_id"] == id), None)
+    if about and about["last_built_at"]:
+        about["last_built_at"] = datetime.fromisoformat(about["last_built_at"])
+    tests = [row for row in related if row["tested_node_id"] == id]
     context = {
         "id": id,
         "about": about,
-        "health": next((row for row in related if row["node_id"] == id), None),
         "depth": depth,
         "graph": around.draw({row["node_id"]: row["status"] for row in related}),
         "outcomes": {row["node_id"]: row["last_outcome"] for row in related},
@@ -115,7 +111,8 @@ def _history(visit: Visit, about: Row | None) -> Context:
     days = visit.all(
         """
         select day, sum(total_seconds) / nullif(sum(builds), 0) as seconds,
-            sum(rows_affected) / nullif(sum(builds - failures), 0) as rows, nullif(sum(failures), 0) as failures
+            sum(rows_affected) / nullif(sum(builds - failures), 0) as rows,
+            nullif(sum(failures), 0) as failures
         from {ops_daily_nodes}
         where node_id = %(id)s and day > current_date - %(span)s
         group by day
@@ -154,5 +151,4 @@ def _history(visit: Visit, about: Row | None) -> Context:
 
 
 def _words(visit: Visit) -> list[str]:
-    escapes = str.maketrans({character: f"\\{character}" for character in "\\%_"})
-    return [f"%{word.translate(escapes)}%" for word in (visit.text("q") or "").lower().split()]
+    return [containing(word) for word in (visit.text("q") or "").lower().split()]

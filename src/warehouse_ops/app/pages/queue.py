@@ -26,11 +26,11 @@ def queue_of(visit: Visit) -> Queue:
 def queue(visit: Visit) -> Context:
     chosen = queue_of(visit)
     columns = f"{LISTED}, severity, title, subject, message" if chosen.kind == "issues" else LISTED
-    page = visit.page(f"select {columns} from {chosen.source} order by {chosen.order}", **vars(chosen))
+    page = visit.page(f"select {columns} from {chosen.source} order by {chosen.order}", **chosen.parameters)
     count = len(page.rows)
     if page.has_more or page.number > 1:
         counted = f"select count(*) from (select from {chosen.source} limit {MOST + 1}) as some_issues"
-        count = visit.one(counted, **vars(chosen))["count"]
+        count = visit.one(counted, **chosen.parameters)["count"]
     owners = "select * from {ops_owners} where active > 0 order by active desc, owner limit 12"
     return {
         "queue": chosen,

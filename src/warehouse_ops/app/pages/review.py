@@ -82,7 +82,7 @@ def _annotate(request: Request, edit: dict[str, Any]) -> Response:
 def select_all(request: Request) -> Response:
     with visiting(request) as visit:
         queue = queue_of(visit)
-        rows = visit.all(f"select issue_id, version from {queue.source} limit {MOST + 1}", **vars(queue))
+        rows = visit.all(f"select issue_id, version from {queue.source} limit {MOST + 1}", **queue.parameters)
     if len(rows) > MOST:
         raise HTTPException(400, f"More than {MOST:,} issues match. Narrow the filters.")
     return JSONResponse({row["issue_id"]: row["version"] for row in rows})
