@@ -32,7 +32,7 @@ def run(server: Server, quick: bool) -> None:
     rounds = 1 if quick else 5
     columns = []
     for size in sizes:
-        with Project(server, {}) as project:
+        with Project(server, {}, config={"name": "monitor"}) as project:
             project.dbt("run", "--select", "package:warehouse_ops").expect(0)
             columns.append(dict(measure(project, size, rounds)))
     rows = []

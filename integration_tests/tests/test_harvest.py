@@ -123,6 +123,21 @@ def test_the_catalogs_of_two_harvests_show_a_retyped_column(builtin_history, clo
     ]
 
 
+def test_a_model_that_its_own_job_no_longer_has_is_archived(builtin_history, cloud, harvest):
+    build(cloud, 1, "error", job_id=6)
+    harvest()
+    for run_id, job_id in [(2, 6), (3, 5)]:
+        at = ago(hours=5 - run_id)
+        files = {"manifest.json": manifest(at, {"model.shop.other": {}})}
+        cloud.add(run_id, at, [("dbt build", files)], job_id=job_id)
+
+    harvest()
+
+    assert builtin_history.column("select close_reason from ops_issues where node_id = %s", [ORDERS]) == [
+        "removed"
+    ]
+
+
 def test_it_carries_on_and_picks_up_a_run_that_ends_late(builtin_history, cloud, harvest):
     build(cloud, 1)
     build(cloud, 2, status=3)
@@ -166,7 +181,7 @@ def test_a_run_that_failed_where_dbt_wrote_nothing_is_a_failure_until_the_next_p
     cloud.add(1, ago(hours=9), [], status=20)
     assert "give --project-name" in harvest(exits=1).stderr
 
-    stale = {"run_results.json": run_results(ago(hours=8), {ORDERS: "success"})}
+    stale = {"run_results.json": run_results(ago(hours=8, seconds=-10), {ORDERS: "success"})}
     cloud.add(2, ago(hours=8), [("dbt run", stale), ("dbt test", stale)], status=20)
     cloud.add(3, ago(hours=7), [], status=30)
     harvest("--project-name=shop")

@@ -141,9 +141,9 @@ def test_a_bucket_is_read_through_fsspec():
     bucket = fsspec.filesystem("memory")
     bucket.pipe({"/dbt/1/run_results.json": DATA, "/dbt/2.zip": zipped({"a.json": DATA}), "/dbt/a.log": b""})
 
-    assert [(file.name, file.content) for file in files.read_all(["memory://dbt"])][:2] == [
-        ("memory:///dbt/1/run_results.json", DATA),
+    assert [(file.name, file.content) for file in files.read_all(["memory://dbt"])][::2] == [
         ("memory:///dbt/2.zip/a.json", DATA),
+        ("memory:///dbt/1/run_results.json", DATA),
     ]
     assert list(found("memory://typo").values()) == ["cannot be read: No such file or directory"]
 

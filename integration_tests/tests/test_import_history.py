@@ -6,6 +6,7 @@ import zipfile
 
 from integration_tests.tests.command import manifest, run_results, sources, warehouse_ops
 from integration_tests.tests.history import ago
+from warehouse_ops.importing import loader
 
 pytest_plugins = ["integration_tests.tests.histories"]
 
@@ -35,6 +36,28 @@ def test_a_folder_of_rotated_files_and_archives_lands_in_order_of_time(builtin_h
     assert "night.zip/target/\\x1b[2Jsources.json is truncated" in result.stderr
     states = "select state from ops_issues where node_id = %s order by opened_at"
     assert builtin_history.column(states, [ORDERS]) == ["archived", "active"]
+
+
+def test_batches_that_are_sent_while_it_reads_give_the_same_history(builtin_history, tmp_path, monkeypatch):
+    monkeypatch.setattr(loader, "BATCH_RESULTS", 2)
+    newest_first = [
+        "error",
+        "error",
+        "success",
+        {"status": "fail", "failures": 2**70},
+        "error",
+        "error",
+        "error",
+    ]
+    for age, status in enumerate(newest_first, 1):
+        write(tmp_path, {f"run_results.json.{age}": run_results(ago(days=age), {ORDERS: status})})
+
+    result = warehouse_ops(builtin_history.project, "import", tmp_path, exits=1)
+
+    assert "Imported: 6 (results: 6)" in result.stdout
+    assert "run_results.json.4 holds a value that the database refuses" in result.stderr
+    issues = "select state, occurrences from ops_issues where node_id = %s order by opened_at"
+    assert builtin_history.read(issues, [ORDERS]) == [("archived", 3), ("active", 2)]
 
 
 def test_the_differences_between_manifests_become_changes(builtin_history, tmp_path):

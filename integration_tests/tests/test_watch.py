@@ -121,9 +121,9 @@ def test_a_good_run_counts_once_and_ends_those_alerts(shop):
 def test_a_script_that_fails_after_leaving_good_results_is_a_failed_run(shop):
     marker = {"WAREHOUSE_OPS_WATCH_ID": "WATCH"}
     shop.write("good.json", json.dumps(run_results(ago(), {"model.shop.orders": "success"}, env=marker)))
-    script = 'sed "s/WATCH\\"/$WAREHOUSE_OPS_WATCH_ID\\"/" good.json > target/run_results.json; exit 2'
+    script = 'sed "s/WATCH\\"/$WAREHOUSE_OPS_WATCH_ID\\"/" good.json > target/run_results.json; exit 1'
 
-    assert start(shop, "--job-id=script", "--job-run-id=1", "sh", "-c", script).wait() == 2
+    assert start(shop, "--job-id=script", "--job-run-id=1", "sh", "-c", script).wait() == 1
 
     assert shop.reader("select invocations, outcome from ops_transform_runs where job_id = 'script'") == [
         (2, "failed")

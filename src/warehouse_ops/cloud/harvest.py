@@ -1,9 +1,11 @@
 """Brings in an environment's runs, and remembers how far it got."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 
 from warehouse_ops.cloud.api import Api, Unavailable
 from warehouse_ops.cloud.runs import Results, Run
@@ -16,7 +18,7 @@ from warehouse_ops.progress import progress
 from warehouse_ops.terminal import Failure
 
 RUNS_PER_COMMIT = 24
-RUNS_SEARCHED_FOR_DOCS = 50
+RUNS_SEARCHED_FOR_DOCS = 5
 
 
 class Harvest:
@@ -34,28 +36,37 @@ class Harvest:
     def run(self, environment_id: int, job_ids: Sequence[int]) -> None:
         # One listing serves all jobs: with one for each, a run could start between them, below the cursor.
         only_job = job_ids[0] if len(job_ids) == 1 else None
-        run_ids, highest = sorted(self._pending), self._after
+        by_job: defaultdict[int | None, list[int]] = defaultdict(list, {None: sorted(self._pending)})
+        highest = self._after
         with progress("Listing runs", None) as advance:
             for facts in self._api.runs(environment_id, only_job, self._after):
                 highest = facts["id"]
                 if not job_ids or facts.get("job_definition_id") in job_ids:
-                    run_ids.append(facts["id"])
+                    by_job[facts.get("job_definition_id")].append(facts["id"])
                 advance(1)
+        run_ids = sorted(chain.from_iterable(by_job.values()))
         if not run_ids and not self._after:
             raise Failure("dbt Cloud has no run of that environment. Check --environment-id and --job-id.")
 
-        self._send_newest_catalog(run_ids)
+        # Each job's, since only the job that ran a node can show that it is gone.
+        with closing(Spool()) as spool, progress("Fetching manifests", len(by_job)) as advance:
+            for runs_of_job in sorted(by_job.values(), key=lambda ids: ids[-1:]):
+                if found := self._newest_manifest(runs_of_job):
+                    self._project_name = found[1].header["project_name"]
+                    spool.add(*found)
+                advance(1)
+            self._loader.send(spool)
         with progress("Harvesting runs", len(run_ids)) as advance:
             for start in range(0, len(run_ids), RUNS_PER_COMMIT):
                 self._harvest(run_ids[start : start + RUNS_PER_COMMIT], advance)
         self._save_cursor(highest)
 
-    def _send_newest_catalog(self, run_ids: Sequence[int]) -> None:
+    def _newest_manifest(self, run_ids: Sequence[int]) -> tuple[str, Manifest] | None:
         reader = self._loader.reader()
         found: tuple[str, Manifest] | None = None
         column_types = None
-        for run_id in reversed(run_ids):
-            if found and (column_types or len(self._fetched) >= RUNS_SEARCHED_FOR_DOCS):
+        for searched, run_id in enumerate(reversed(run_ids)):
+            if found and (column_types or searched >= RUNS_SEARCHED_FOR_DOCS):
                 break
             name = f"run {run_id}, manifest.json"
             try:
@@ -74,11 +85,7 @@ class Harvest:
             except (Refused, Unavailable) as reason:
                 self._report.refuse(name, _because(reason))
                 break
-        if found:
-            self._project_name = found[1].header["project_name"]
-            with closing(Spool()) as spool:
-                spool.add(*found)
-                self._loader.send(spool)
+        return found
 
     def _harvest(self, run_ids: Sequence[int], advance: Callable[[int], None]) -> None:
         reader = replace(self._loader.reader(), project_name=self._project_name)
@@ -127,7 +134,7 @@ class Harvest:
         if run.has_failed and not results.is_failure_explained:
             if not (project_name := self._project_name or reader.only_project):
                 raise Refused("failed before dbt named its project: give --project-name")
-            spool.add(f"run {run.id}", run.as_failure(project_name))
+            spool.add(f"run {run.id}", run.as_failure(project_name, results))
         elif not results.invocations and not results.refused:
             self._report.count("Ignored", "runs with no results")
         return not run.may_get_artifacts

@@ -7,7 +7,7 @@ from typing import Any
 
 from warehouse_ops.cloud.api import Api
 from warehouse_ops.importing import content
-from warehouse_ops.importing.artifacts import Reader
+from warehouse_ops.importing.artifacts import Reader, has_failure
 from warehouse_ops.importing.fields import Ignored, Json, Refused, moment
 
 SUCCESS, ERROR, CANCELLED = 10, 20, 30
@@ -94,17 +94,19 @@ class Run:
                     seen.add(key)
                     found.invocations.append((name, invocation))
                     # A job goes on after a failed freshness check, which then is not why the run failed.
-                    found.is_failure_explained = _has_failure(invocation) and (
+                    found.is_failure_explained = has_failure(invocation) and (
                         file != "sources.json" or step is self._last_step_run
                     )
         return found
 
-    def as_failure(self, project_name: str) -> Json:
+    def as_failure(self, project_name: str, results: Results) -> Json:
         """For a run that failed where dbt wrote no result, such as in cloning or parsing."""
+        # After any results, or they would pass for its retry.
+        started_at = None if results.invocations else moment(self._facts, "started_at")
         return self.origin | {
             "invocation_id": f"dbt-cloud-{self._facts.get('account_id')}-{self.id}",
             "project_name": project_name,
-            "started_at": (moment(self._facts, "started_at") or self.ended_at).isoformat(),
+            "started_at": (started_at or self.ended_at).isoformat(),
             "completed_at": self.ended_at.isoformat(),
             "var_names": [],
             "results": [{"node_id": f"operation.{project_name}.dbt", "status": "error"}],
@@ -113,7 +115,3 @@ class Run:
     @property
     def _last_step_run(self) -> Json | None:
         return next((step for step in reversed(self.steps) if step["status"] in (SUCCESS, ERROR)), None)
-
-
-def _has_failure(invocation: Json) -> bool:
-    return any(row["status"].lower() in ("error", "fail", "runtime error") for row in invocation["results"])

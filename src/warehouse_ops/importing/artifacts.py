@@ -122,6 +122,11 @@ class Reader:
         }
 
 
+def has_failure(invocation: Json) -> bool:
+    """Whether it explains that dbt exited with 1."""
+    return any(row["status"].lower() in ("error", "fail", "runtime error") for row in invocation["results"])
+
+
 def _package(node_id: str) -> str:
     parts = node_id.split(".", 2)
     if len(parts) < 3:

@@ -18,6 +18,7 @@ from warehouse_ops.importing.fields import Ignored, Refused
 from warehouse_ops.terminal import Failure, without_credentials
 
 NESTING_LIMIT = 3
+RESULTS = ("run_results", "sources.json")
 # What may follow the extension is a rotation's date or number, as in run_results.json.1.gz.
 JSON = re.compile(r"\.json(?![a-z])|^run_results", re.IGNORECASE)
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz)([.-]\d[\d.:_TZ-]*)?$", re.IGNORECASE)
@@ -33,6 +34,10 @@ class File(NamedTuple):
     name: str
     content: bytes | Ignored | Refused
     must_be_artifact: bool = False
+    is_past_manifests: bool = False
+
+
+Found = tuple[str, Callable[[], Iterator[File]]]  # A file's own name, and how to read it.
 
 
 class _Gzip(gzip.GzipFile):
@@ -42,27 +47,38 @@ class _Gzip(gzip.GzipFile):
 
 
 def read_all(paths: Iterable[str]) -> Iterator[File]:
+    """Loose files named as results come last, so that by then it is known whether there is a manifest."""
+    last: list[Callable[[], Iterator[File]]] = []
     for path in paths:
-        yield from _remote(path) if "://" in path else _local(Path(path))
+        for name, read in _remote(path) if "://" in path else _local(Path(path)):
+            if name.startswith(RESULTS) and not ARCHIVE.search(name):
+                last.append(read)
+            else:
+                yield from read()
+    for read in last:
+        yield from (file._replace(is_past_manifests=True) for file in read())
 
 
-def _local(path: Path) -> Iterator[File]:
+def _local(path: Path) -> Iterator[Found]:
     unlisted: list[OSError] = []
-    found: Iterable[Path] = [path]
-    if is_folder := os.path.isdir(path):  # noqa: PTH112  # Path.is_dir raises where it may not look.
-        found = _walk(path, unlisted.append)
-    for file in found:
-        try:
-            facts = file.stat() if not is_folder or _is_wanted(file.name) else None
-        except OSError as error:
-            yield File(str(file), Refused(f"cannot be read: {error.strerror}"))
-            continue
-        if facts and not stat.S_ISREG(facts.st_mode):
-            yield File(str(file), Refused("is not a regular file"))
-        else:
-            size = facts.st_size if facts else 0
-            yield from _read(str(file), size, partial(file.open, "rb"), is_named=not is_folder)
-    yield from (File(error.filename, Refused(f"cannot be listed: {error.strerror}")) for error in unlisted)
+    is_folder = os.path.isdir(path)  # noqa: PTH112  # Path.is_dir raises where it may not look.
+    for file in _walk(path, unlisted.append) if is_folder else [path]:
+        yield file.name, partial(_read_local, str(file), not is_folder)
+    for error in unlisted:
+        yield "", partial(iter, [File(error.filename, Refused(f"cannot be listed: {error.strerror}"))])
+
+
+def _read_local(name: str, is_named: bool) -> Iterator[File]:
+    path = Path(name)
+    try:
+        facts = path.stat() if is_named or _is_wanted(path.name) else None
+    except OSError as error:
+        yield File(name, Refused(f"cannot be read: {error.strerror}"))
+        return
+    if facts and not stat.S_ISREG(facts.st_mode):
+        yield File(name, Refused("is not a regular file"))
+    else:
+        yield from _read(name, facts.st_size if facts else 0, partial(path.open, "rb"), is_named=is_named)
 
 
 def _walk(top: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
@@ -71,7 +87,7 @@ def _walk(top: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names))
 
 
-def _remote(url: str) -> Iterator[File]:
+def _remote(url: str) -> Iterator[Found]:
     import fsspec  # A local import does not pay for it.
 
     scheme = url.partition("://")[0]
@@ -83,14 +99,19 @@ def _remote(url: str) -> Iterator[File]:
         raise Failure(f"Reading {scheme}:// needs its driver. Run `pip install {driver}`.") from None
     except Exception as error:  # Each driver has exceptions of its own.
         raise Failure(f"Could not list the {scheme}:// path: {without_credentials(str(error))}") from None
-    if not found:
-        yield File(f"{scheme}://{_public(path)}", Refused("cannot be read: No such file or directory"))
-    for key, facts in sorted(found.items()):
+
+    def read(key: str) -> Iterator[File]:
         name = f"{scheme}://{_public(key)}"
+        if key not in found:
+            yield File(name, Refused("cannot be read: No such file or directory"))
+            return
         try:
-            yield from _read(name, facts["size"] or 0, partial(bucket.open, key), is_named=key == path)
+            yield from _read(name, found[key]["size"] or 0, partial(bucket.open, key), is_named=key == path)
         except Exception as error:
             yield File(name, Refused(f"cannot be read: {without_credentials(str(error))}"))
+
+    for key in sorted(found) or [path]:
+        yield key.rpartition("/")[2], partial(read, key)
 
 
 def _public(path: str) -> str:
@@ -116,7 +137,7 @@ def _read(
             check_size(size)
         with open_file() as file:
             if not archive:
-                is_artifact = is_named or last.startswith(("run_results", "sources.json", "manifest.json"))
+                is_artifact = is_named or last.startswith((*RESULTS, "manifest.json"))
                 yield File(name, file.read(), is_artifact)
             elif depth == NESTING_LIMIT:
                 raise Refused(f"lies inside {NESTING_LIMIT} other archives, which is the limit")

@@ -1,6 +1,7 @@
 """Sends artifacts to the store: catalogs first, so that errors can name what they know, then results."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
@@ -48,15 +49,22 @@ class Loader:
 
     def load(self, files: Iterable[File], reader: Reader) -> None:
         with closing(Spool()) as spool:
-            with progress("Reading files", None) as advance:
+            with progress("Reading files", None) as advance, ThreadPoolExecutor(1) as writer:
+                writing = writer.submit(lambda: None)
                 for file in files:
                     try:
-                        spool.add(file.name, _read(file, reader))
+                        spool.add(file.name, read_file(file, reader))
                     except Ignored as kind:
                         self.report.count("Ignored", str(kind))
                     except Refused as reason:
                         self.report.refuse(file.name, reason)
                     advance(1)
+                    # With no catalog to wait for, the database can work while the next files are read.
+                    if file.is_past_manifests and not spool.has_manifests and spool.results >= BATCH_RESULTS:
+                        for batch in _batches(spool.invocations()):
+                            writing.result()
+                            writing = writer.submit(self._send_results, batch)
+                writing.result()
             with progress("Importing artifacts", spool.size) as advance:
                 self.send(spool, advance)
 
@@ -64,7 +72,7 @@ class Loader:
         projects = spool.projects()
         while some := list(islice(projects, 5_000)):
             self.call("import", {"invocations": [], "manifests": some})
-        for name, catalog in spool.catalogs():
+        for name, catalog in spool.catalogs(self._warehouse.about["variables"]["job_id"]):
             self._send_catalog(name, catalog)
             advance(1)
         for batch in _batches(spool.invocations()):
@@ -132,7 +140,7 @@ def loading(warehouse: Warehouse, report: Report) -> Iterator[Loader]:
         loader.finish()
 
 
-def _read(file: File, reader: Reader) -> Any:
+def read_file(file: File, reader: Reader) -> Any:
     if not isinstance(file.content, bytes):
         raise file.content
     if item := reader.read(content.parse(file.content)):

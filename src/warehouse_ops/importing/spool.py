@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -36,6 +36,8 @@ class Spool:
         self._store = sqlite3.connect("")
         self._store.executescript(SCHEMA)
         self.size = 0
+        self.results = 0
+        self.has_manifests = False
 
     def close(self) -> None:
         self._store.close()
@@ -45,11 +47,13 @@ class Spool:
         self.size += 1
         if not isinstance(item, Manifest):
             names = map(json.dumps, (name, item["invocation_id"]))
-            context = {key: item.get(key) for key in ("env", "var_names")}  # For its manifest.
+            self.results += len(item["results"])
+            context = {key: item.get(key, {}) for key in ("env", "var_names")}  # For its manifest.
             details = (item["started_at"], len(item["results"]), json.dumps(context))
             row = (*names, *details, zlib.compress(json.dumps(item, separators=(",", ":")).encode(), 1))
             self._store.execute("insert into invocations values (?, ?, ?, ?, ?, ?)", row)
             return
+        self.has_manifests = True
         body = json.dumps(item.body)
         fingerprint = md5(body)
         if not self._store.execute("select 1 from bodies where fingerprint = ?", [fingerprint]).fetchone():
@@ -65,8 +69,8 @@ class Spool:
         for row in self._store.execute("select distinct id, project from manifests where id <> '\"\"'"):
             yield {"invocation_id": json.loads(row[0]), "project_name": json.loads(row[1])}
 
-    def catalogs(self) -> Iterator[tuple[str, Json | None]]:
-        """Oldest first. Of equal ones in a row, the first dates the change and the last says that it held."""
+    def catalogs(self, job_variables: Sequence[str]) -> Iterator[tuple[str, Json | None]]:
+        """Oldest first. Of equal ones in a row only each job's first and last say something."""
         rows = self._store.execute("""
             select project, fingerprint, name, header,
                 (select context from invocations where invocations.id = manifests.id)
@@ -74,13 +78,16 @@ class Spool:
         """)
         for (_, fingerprint), group in groupby(rows, key=lambda row: row[:2]):
             catalog = self._body(fingerprint) | {"fingerprint": fingerprint}
-            equal = list(group)
-            for position, (*_, name, header, context) in enumerate(equal):
-                origin = json.loads(context or "{}") | json.loads(header)
-                yield json.loads(name), catalog | origin if position in (0, len(equal) - 1) else None
+            equal = [(json.loads(row[2]), json.loads(row[4] or "{}") | json.loads(row[3])) for row in group]
+            jobs = [(it.get("job_id"), *map(it.get("env", {}).get, job_variables)) for _, it in equal]
+            last = {job: position for position, job in enumerate(jobs)}
+            seen = set()
+            for position, (job, (name, origin)) in enumerate(zip(jobs, equal, strict=True)):
+                yield name, catalog | origin if job not in seen or position == last[job] else None
+                seen.add(job)
 
     def invocations(self) -> Iterator[Invocation]:
-        """Oldest first. A model may since have become a view, so its own manifest says what it was."""
+        """Takes them out, oldest first. Its own manifest says what a model was: it may now be a view."""
 
         @lru_cache(maxsize=8)
         def materializations(fingerprint: str) -> dict[str, str | None]:
@@ -89,7 +96,8 @@ class Spool:
             }
 
         rows = self._store.execute("""
-            select name, size, payload, (select fingerprint from manifests where manifests.id = invocations.id)
+            select name, size, payload,
+                (select fingerprint from manifests where manifests.id = invocations.id)
             from invocations order by at, id
         """)
         for name, size, packed, fingerprint in rows:
@@ -100,6 +108,8 @@ class Spool:
                     result["materialization"] = known.get(result["node_id"])
                 payload = json.dumps(invocation, separators=(",", ":"))
             yield Invocation(json.loads(name), size, payload)
+        self._store.execute("delete from invocations")
+        self.size = self.results = 0
 
     def _body(self, fingerprint: str) -> Json:
         (row,) = self._store.execute("select body from bodies where fingerprint = ?", [fingerprint])

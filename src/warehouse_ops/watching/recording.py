@@ -3,14 +3,15 @@
 import os
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from warehouse_ops.importing import files
-from warehouse_ops.importing.artifacts import Reader
-from warehouse_ops.importing.fields import Json
+from warehouse_ops.importing.artifacts import Reader, has_failure
+from warehouse_ops.importing.fields import Ignored, Json, Refused
 from warehouse_ops.importing.files import File
-from warehouse_ops.importing.loader import Loader
+from warehouse_ops.importing.loader import Loader, read_file
 from warehouse_ops.importing.report import Report
 from warehouse_ops.terminal import Failure
 from warehouse_ops.warehouse import Warehouse
@@ -35,23 +36,24 @@ class Watch:
         with warehouse.open() as connection:
             loader = Loader(warehouse, connection, Report())
             reader = self._reader(loader)
-            loader.load(self._artifacts("run_results.json", "sources.json"), reader)
+            results = list(self._artifacts("run_results.json", "sources.json"))
+            loader.load(results, reader)
             if loader.report.counts["Imported"]:  # So the hook did not run, and kept no catalog either.
                 loader.load(self._artifacts("manifest.json"), reader)
-            if code:  # The database knows whether a recorded failure explains it.
-                if not (project_name := reader.project_name or reader.only_project):
-                    raise Failure(
-                        "The project is not known. Run this in its folder, or give dbt --project-dir."
-                    )
-                report = {
-                    "watch_id": self._id,
-                    "project_name": project_name,
-                    "command": self._line.command,
-                    "started_at": self._started_at.isoformat(),
-                    "completed_at": ended_at.isoformat(),
-                    "exit_code": code if code >= 0 else 128 - code,
-                }
-                loader.call("report_exit", report | reader.job)
+            if code == 0 or (code == 1 and any(_shows_failure(file, reader) for file in results)):
+                return
+            if not (project_name := reader.project_name or reader.only_project):
+                raise Failure("The project is not known. Run this in its folder, or give dbt --project-dir.")
+            report = {
+                "watch_id": self._id,
+                "project_name": project_name,
+                "command": self._line.command,
+                # After any results, or they would pass for its retry.
+                "started_at": (ended_at if results else self._started_at).isoformat(),
+                "completed_at": ended_at.isoformat(),
+                "exit_code": code if code >= 0 else 128 - code,
+            }
+            loader.call("report_exit", report | reader.job)
 
     def _reader(self, loader: Loader) -> Reader:
         """With what the hook would have seen of the job."""
@@ -65,3 +67,9 @@ class Watch:
         for file in files.read_all(str(self._line.target_folder / name) for name in names):
             if isinstance(file.content, bytes) and self._id.encode() in file.content:
                 yield file
+
+
+def _shows_failure(file: File, reader: Reader) -> bool:
+    with suppress(Ignored, Refused):
+        return has_failure(read_file(file, reader))
+    return False
