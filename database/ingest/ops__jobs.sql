@@ -32,17 +32,17 @@ declare
     clean_at timestamptz;
 begin
     for job in select * from ops__jobs where job_key = any(jobs) loop
-        -- Freshness checks must not stand in for builds, but a job can consist of them.
-        builds := exists (select from ops__runs where job_key = job.job_key and has_builds);
+        -- Freshness checks must not stand in for builds, but a job can consist of them, and of a hook that once failed.
+        builds := exists (select from ops__runs where job_key = job.job_key and has_builds and broken_node_key is null);
         select * into last_run from ops__runs
-        where job_key = job.job_key and nodes > 0 and has_builds = builds
+        where job_key = job.job_key and nodes > 0 and (has_builds or not builds)
         order by started_at desc limit 1;
 
         starts := array(
             select started_at from ops__runs
-            where job_key = job.job_key and nodes > 0 and has_builds = builds and started_at >= last_run.started_at - interval '16 days'
+            where job_key = job.job_key and nodes > 0 and (has_builds or not builds) and started_at >= last_run.started_at - interval '16 days'
             union
-            (select started_at from ops__runs where job_key = job.job_key and nodes > 0 and has_builds = builds order by started_at desc limit 8));
+            (select started_at from ops__runs where job_key = job.job_key and nodes > 0 and (has_builds or not builds) order by started_at desc limit 8));
         -- With no run ID, a few commands in quick succession are the steps of one run. Pruning leaves the rhythm as it was.
         if job.usual_wait is null or starts[1] is not null and (
             select pruned_before is null or pruned_before < last_run.started_at - greatest(interval '16 days', 8 * job.usual_wait) from ops__settings)
@@ -52,11 +52,11 @@ begin
         end if;
 
         job.last_succeeded_at := (
-            select completed_at from ops__runs where job_key = job.job_key and is_success and has_builds = builds
+            select completed_at from ops__runs where job_key = job.job_key and is_success and (has_builds or not builds)
             order by started_at desc limit 1);
         clean_at := (
             select started_at from ops__runs
-            where job_key = job.job_key and nodes > 0 and has_builds = builds and broken_node_key is null and completed_at is not null
+            where job_key = job.job_key and nodes > 0 and (has_builds or not builds) and broken_node_key is null and completed_at is not null
             order by started_at desc limit 1);
 
         update ops__jobs set
@@ -73,7 +73,9 @@ begin
                     min(started_at), (array_agg(broken_node_key order by started_at desc))[1],
                     (array_agg(broken_message order by started_at desc))[1]
                 from ops__runs
-                where job_key = job.job_key and started_at > coalesce(clean_at, '-infinity') and broken_node_key is not null)
+                where job_key = job.job_key and started_at > coalesce(clean_at, '-infinity') and broken_node_key is not null
+                    -- Pruning can take the run that ended an old failure.
+                    and started_at >= least(job.broken_since, (select coalesce(pruned_before, '-infinity') from ops__settings)))
         where job_key = job.job_key;
     end loop;
 end
