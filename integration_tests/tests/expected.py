@@ -6,6 +6,7 @@ It is told which commands were one run, where the store has to work that out fro
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 A, B, V, OTHER, FIN = (f"model.shop.{name}" for name in ("a", "b", "v", "other", "fin"))
@@ -73,9 +74,11 @@ class Command:
 
     @property
     def results(self):
+        return self.outcomes if self.heard & {"elementary's results", "artifacts"} else []
+
+    @cached_property
+    def outcomes(self):
         """Each node takes a second. A skip has no time of its own, and counts at the end."""
-        if not self.heard & {"elementary's results", "artifacts"}:
-            return []
         ran = [node for node, status in self.statuses.items() if status != "skipped"]
         return [
             Outcome(
@@ -244,6 +247,17 @@ class Expected:
             elif nodes and commands[0].is_described and not any(map(self.is_cut_short, commands)):
                 broken.discard(commands[0].job)
         return broken
+
+    def jobs_that_last_failed(self, since):
+        """Jobs whose last run had a failure that is not over."""
+        errors = {node: issue for node, issue in self.failing().items() if issue.outcome == "failed"}
+        last_runs = {commands[0].job: commands for commands in self.by_run() if commands[0].is_described}
+        return {
+            command.job
+            for at, node, outcome, command in self.final_attempts()
+            if command in last_runs.get(command.job, []) and outcome == "failed"
+            if node in errors and at >= max(since, errors[node].opened_at)
+        }
 
     def untrustworthy(self, ignored):
         """Nodes that must not be `ok`. `ignored` are those whose warning is snoozed."""

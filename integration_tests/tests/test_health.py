@@ -86,6 +86,13 @@ def test_a_failure_reaches_what_it_feeds_and_its_job_and_nothing_else(shop):
     ]
 
 
+def test_a_failure_counts_against_every_job_whose_last_run_had_it(shop):
+    shop.invoke(ago(hours=2), {OTHER: "error"}, job_id="nightly")
+    shop.invoke(ago(hours=1), {OTHER: "error"}, job_id="hourly")
+
+    assert not_ok(shop) == all_are("error", "pipeline nightly hourly other")
+
+
 def test_an_exposure_is_as_old_as_the_oldest_build_under_it(shop):
     shop.invoke(start := ago(hours=5), BUILT, job_id="nightly")
     shop.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly")
@@ -163,6 +170,24 @@ def test_a_failed_hook_stands_until_its_own_job_passes(shop):
     assert not_ok(shop) == {}
 
 
+def test_a_failed_hook_ends_in_a_job_that_only_checks_freshness(builtin_history):
+    for hours in range(6, 0, -1):
+        results = {HOOK: "error", SOURCE: "pass"} if hours == 5 else {SOURCE: "pass"}
+        builtin_history.invoke(ago(hours=hours), results, job_id="checks")
+
+    assert builtin_history.read(KINDS) == []
+
+
+def test_a_failed_hook_that_is_over_does_not_return_when_the_run_that_ended_it_is_pruned(shop):
+    shop.invoke(ago(days=9), {HOOK: "error", A: "skipped"}, job_id="weekly")
+    shop.invoke(ago(days=7), {A: "success"}, job_id="weekly")
+    shop.operate("prune", days=2)
+
+    shop.start(ago(minutes=1), [A], job_id="weekly")
+
+    assert shop.read(KINDS) == []
+
+
 def test_an_empty_build_does_not_make_up_for_one_that_was_killed(shop):
     shop.start(ago(hours=5), BUILT, job_id="nightly")
     shop.invoke(ago(hours=2), BUILT, job_id="nightly", is_empty=True)
@@ -225,6 +250,17 @@ def test_a_dead_job_stays_overdue_when_its_runs_are_pruned(builtin_history):
 
     assert history.column("select count(*) from ops_transform_runs where job_id = 'nightly'") == [1]
     assert history.read("select issue_id, alert_kind from ops_alerts") == [(alert, "job_overdue")]
+
+
+def test_a_pruned_job_that_runs_once_more_and_dies_is_overdue_again(builtin_history):
+    history = builtin_history
+    for days in range(14, 7, -1):
+        history.invoke(ago(days=days), {A: "success"}, job_id="nightly")
+    history.operate("prune", days=5)
+
+    history.invoke(ago(days=4), {A: "success"}, job_id="nightly")
+
+    assert history.read(KINDS) == [("job_overdue", "shop/nightly")]
 
 
 def test_a_slowdown_stays_until_someone_accepts_the_new_speed(builtin_history):

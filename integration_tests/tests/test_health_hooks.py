@@ -15,7 +15,7 @@ FILES = {
         select 1 as id from {{ source('raw', 'people') }} where id = {{ var('api_key', 1) }}""",
     "tests/fin_rows.sql": """
         {{ config(enabled=var('fin', false), store_failures=true, meta={'ops': {'key': ['id']} }) }}
-        select id from {{ source('raw', 'people') }}""",
+        select 1 as id""",
     "models/typo.sql": "select emial from {{ source('raw', 'people') }}",
     "models/shop.yml": """version: 2
 sources: [{name: raw, tables: [{name: people}]}]

@@ -79,6 +79,23 @@ def build(nodes, luck):
     return statuses
 
 
+def artifacts_of(command):
+    return {
+        "invocation_id": command.id,
+        "project_name": "shop",
+        "job_id": command.job,
+        "job_run_id": command.job_run_id,
+        "is_empty": command.is_empty,
+        "started_at": command.at,
+        "completed_at": command.ended_at,
+        "results": [
+            {"node_id": node, "status": command.statuses[node], "started_at": at}
+            | {"execution_seconds": int(outcome != "skipped")}
+            for at, node, outcome, _ in command.outcomes
+        ],
+    }
+
+
 # Hypothesis chooses the steps, and a seed for each: its own draws favour days on which nothing happens.
 LUCK = st.randoms(use_true_random=True)
 
@@ -130,6 +147,16 @@ class Days(RuleBasedStateMachine):
     @rule(luck=LUCK)
     def late_reports_arrive(self, luck):
         self.catch_up(luck, luck.randint(1, 4))
+
+    @rule(luck=LUCK)
+    def a_folder_is_imported_in_one_batch(self, luck):
+        on_disk = [
+            each for each in self.commands if "artifacts" in each.heard or (each, "artifacts") in self.late
+        ]
+        folder = luck.sample(on_disk, len(on_disk) * 3 // 4)
+        self.history.call("import", {"invocations": [artifacts_of(command) for command in folder]})
+        for command in folder:
+            self.note(command, "artifacts")
 
     @rule(luck=LUCK)
     def a_report_comes_twice(self, luck):
@@ -236,7 +263,7 @@ class Days(RuleBasedStateMachine):
         if report == "start":
             self.history.start(command.at, command.nodes, id=command.id, is_empty=command.is_empty, **ids)
         elif report == "artifacts":
-            self.history.invoke(command.at, command.statuses, id=command.id, is_empty=command.is_empty, **ids)
+            self.history.call("import", {"invocations": [artifacts_of(command)]})
         elif report == "elementary's results":
             self.history.invoke(command.at, command.statuses, id=command.id, loses_invocation=True)
         else:
@@ -245,6 +272,9 @@ class Days(RuleBasedStateMachine):
             self.history.insert(
                 "dbt_invocations", invocation_id=command.id, project_name="shop", **ids, **times
             )
+        self.note(command, report)
+
+    def note(self, command, report):
         command.heard.add(report)
         for result in command.results:
             if result.outcome != "skipped" and result.at > self.removed_at.get(result.node, result.at):
@@ -329,6 +359,8 @@ class Days(RuleBasedStateMachine):
         untrustworthy = expected.untrustworthy(ignored)
         healthy = {node for (node,) in self.read("select node_id from ops_resources where status = 'ok'")}
         assert not healthy & untrustworthy
+        jobs = {job for (job,) in self.read("select job_id from ops_jobs where status = 'ok'")}
+        assert not jobs & (unfinished | expected.jobs_that_last_failed(since=self.pruned_before))
         [(status,)] = self.read("select status from ops_pipeline_health")
         if untrustworthy or unfinished or expected.jobs_with_a_failed_hook():
             assert status != "ok"
