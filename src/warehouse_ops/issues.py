@@ -69,7 +69,11 @@ class Queue:
         """What follows `from`, up to the end of the `where` clause."""
         given = (name for name in FILTERS if name != "search" and vars(self)[name])
         conditions = [STATES[self.state], *map(self._condition, given)]
-        return f"{(SEARCHED if self.search else VIEWS)[self.kind]} where {' and '.join(conditions)}"
+        source = f"{(SEARCHED if self.search else VIEWS)[self.kind]} where {' and '.join(conditions)}"
+        if self.state == "snoozed" or {self.assignee, self.status, self.verdict} - {None, "", UNSET}:
+            # Few issues are annotated, so finding those and then sorting beats walking all in order.
+            return f"(select * from {source} offset 0) as annotated where true"
+        return source
 
     @property
     def parameters(self) -> dict[str, str | None]:

@@ -48,6 +48,8 @@ def command(
     except OSError as error:
         raise Failure(f"Could not listen on {host}, port {port}: {error.strerror}. Try --port 0.") from None
 
+    # asyncio does this only for its own sockets. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name, port = f"[{host}]" if ":" in host else host, listener.getsockname()[1]
     address = f"http://{name}:{port}"
     door = proxy or Link(port, secrets.token_urlsafe(24))
