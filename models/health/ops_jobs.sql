@@ -1,7 +1,11 @@
 -- One row per project and job. Its status covers its own alerts, and those of the nodes that it runs.
 {% set ops = warehouse_ops.ops_schema() %}
 
-with levels as (
+with alerts as (
+    select * from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings))
+),
+
+levels as (
     select
         bearing.job_key,
         max(bearing.level) as level
@@ -14,12 +18,32 @@ with levels as (
                     then array(select jobs.job_key from {{ ops }}.ops__jobs as jobs)
                 else array[alerts.job_key, states.job_key, runs.job_key]
             end) as job_key
-        from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings)) as alerts
+        from alerts
         left join {{ ops }}.ops__node_states as states on alerts.node_key = states.node_key
         left join
             {{ ops }}.ops__run_invocations as invocations
             on states.last_invocation_key = invocations.invocation_key
         left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
+        union all
+        -- Several jobs can run a node, and it counts against each whose last run it failed in.
+        select
+            alerts.level,
+            jobs.job_key
+        from {{ ops }}.ops__jobs as jobs
+        cross join
+            lateral (
+                select
+                    runs.run_key,
+                    runs.outcome
+                from {{ ops }}.ops__runs as runs
+                where runs.job_key = jobs.job_key and runs.outcome is not null
+                order by runs.started_at desc
+                limit 1
+            ) as last_run
+        inner join {{ ops }}.ops__run_invocations as invocations on last_run.run_key = invocations.run_key
+        inner join {{ ops }}.ops__node_results as results on invocations.invocation_key = results.invocation_key
+        inner join alerts on results.node_key = alerts.node_key and results.started_at >= alerts.since
+        where last_run.outcome <> 'ok' and results.outcome in ('failed', 'warn')
         union all
         select
             1 as level,
