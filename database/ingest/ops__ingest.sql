@@ -8,6 +8,7 @@ declare
     fresh ops__node_results[];
     runs int[];
     moved int[];
+    unsettled int[];
 begin
     perform ops__add_nodes(array_agg(node_id), array_agg(node_name))
     from (
@@ -31,12 +32,13 @@ begin
 
     select * into runs, moved from ops__split_runs(array(select distinct run_key from ops__run_invocations where invocation_key = any(touched)));
     runs := array(select unnest(runs) union select unnest(left_runs));
-    if exists (select from ops__node_results where invocation_key = any(touched || moved)) then
-        perform ops__settle_nodes(touched);
-        -- The issues have counted what was pruned, and its neighbours may be gone.
-        perform ops__settle_issues(array(select invocation_key from ops__run_invocations where invocation_key = any(touched || moved) and not was_pruned));
-        perform ops__settle_skips(touched);
-        perform ops__judge_builds(touched);
+    -- The nodes and issues have had what was pruned, and more of its story than comes back now.
+    unsettled := array(select invocation_key from ops__run_invocations where invocation_key = any(touched || moved) and not was_pruned);
+    if exists (select from ops__node_results where invocation_key = any(unsettled)) then
+        perform ops__settle_nodes(unsettled);
+        perform ops__settle_issues(unsettled);
+        perform ops__settle_skips(unsettled);
+        perform ops__judge_builds(unsettled);
         perform ops__resolve_running();
     end if;
     -- Results that came before their invocation may have left the job that stands for none.
