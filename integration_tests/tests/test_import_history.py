@@ -147,3 +147,16 @@ def test_the_artifacts_of_dbt_2_are_read_rightly(builtin_history, tmp_path):
     assert builtin_history.read(
         "select tested_node_id, owner from ops_resources where node_id = %s", [test]
     ) == [(source, "loading")]
+
+
+def test_a_writer_imports_with_none_of_the_owners_rights(builtin_history, tmp_path):
+    role = f"{builtin_history.project.database.name}_importer"
+    builtin_history.project.admin(f"create role {role} login; grant usage on schema analytics_ops to {role}")
+    builtin_history.execute(f"insert into ops__roles values ('{role}', 'writer'); select ops__seal()")
+    write(
+        tmp_path, {"a.json": run_results(ago(), {ORDERS: "error"}), "b.json": manifest(ago(), {ORDERS: {}})}
+    )
+
+    result = warehouse_ops(builtin_history.project, "import", tmp_path, role=role)
+
+    assert result.stdout.startswith("Imported: 2 (catalogs: 1, results: 1)")

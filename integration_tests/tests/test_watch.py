@@ -16,6 +16,7 @@ from integration_tests.harness.dbt import environment
 from integration_tests.stand_ins.serving import Reply, serving
 from integration_tests.tests.command import EXECUTABLE, run_results, url_of
 from integration_tests.tests.history import ago
+from warehouse_ops.watching.command_line import CommandLine
 
 MODEL = """{{ config(materialized='table') }}
 select 1 / {{ env_var('DIV', 1) }} as id from pg_sleep({{ env_var('NAP', 0) }})"""
@@ -179,3 +180,15 @@ def test_ctrl_c_on_a_terminal_reaches_dbt_once(shop):
         pass
     os.write(keyboard, b"\x03")
     assert watching.wait() == 100 + signal.SIGINT
+
+
+def test_it_looks_for_artifacts_and_a_job_where_dbt_would(tmp_path, monkeypatch):
+    (tmp_path / "dbt_project.yml").write_text("name: 'shop' # ours\ntarget-path: out\nmodels: [broken")
+    line = CommandLine(
+        ["dbt", "run", f"--project-dir={tmp_path}", "-t", "a", "--target", "b", "--vars", "job_id: 7"]
+    )
+
+    assert (line.project_name, line.option("target"), line.var("job_id")) == ("shop", "b", "7")
+    assert line.target_folder == tmp_path / "out"
+    monkeypatch.setenv("DBT_TARGET_PATH", "task")
+    assert line.target_folder == tmp_path / "task"

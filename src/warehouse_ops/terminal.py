@@ -1,6 +1,7 @@
 """What every command prints through. Names, notes and paths can hold line breaks and terminal codes."""
 
 import re
+import sys
 from typing import IO, Any
 
 import click
@@ -17,7 +18,7 @@ class Failure(click.ClickException):
 
 def say(text: str) -> None:
     """Print a line on standard error."""
-    click.echo(printable(text), err=True)
+    print(printable(text), file=sys.stderr, flush=True)  # A progress bar replaces sys.stderr.
 
 
 def printable(text: str) -> str:
