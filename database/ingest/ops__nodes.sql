@@ -58,9 +58,8 @@ begin
         case when ops__node_states.skipped_at > coalesce(excluded.passed_at, '-infinity') then ops__node_states.skipped_at end);
 
     returned := array(
-        select node_key from ops__nodes inner join ops__node_states using (node_key)
-        where node_key in (select node_key from ops__node_results where invocation_key = any(touched))
-            and ended_at < last_at and last_outcome <> 'skipped');
+        select distinct node_key from ops__node_results inner join ops__nodes using (node_key)
+        where invocation_key = any(touched) and started_at > ended_at and outcome <> 'skipped');
     if returned <> '{}' then
         perform ops__end_nodes(returned, null);
     end if;

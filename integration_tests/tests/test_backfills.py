@@ -94,6 +94,17 @@ def test_a_build_that_turns_out_to_be_empty_is_no_drop_in_rows(elementary_histor
     assert history.column("select alert_kind from ops_alerts") == []
 
 
+def test_a_failure_after_a_removal_brings_the_node_back_though_a_later_skip_came_first(builtin_history, day):
+    history = builtin_history
+    history.catalog(Node(ORDERS), Node(REPORT), at=day[0])
+    history.catalog(Node(ORDERS), at=day[1])
+    history.invoke(day[3], {REPORT: "skipped"}, job_id="old branch")
+
+    history.invoke(day[2], {REPORT: "error"}, job_id="old branch")
+
+    assert history.read("select alert_kind, subject from ops_alerts") == [("model_failed", REPORT)]
+
+
 @pytest.mark.parametrize("again", [[0, 1, 2, 3, 4, 5, 6], [6, 5, 4, 3, 2, 1, 0], [0], [4]], ids=str)
 def test_importing_what_was_pruned_changes_no_issue_and_no_total(builtin_history, day, again):
     history = builtin_history
