@@ -19,6 +19,8 @@
     {% set sql %}
         begin; commit; {#- ends the transaction that the driver may have opened #}
         begin isolation level read committed;
+        {#- dbt rolls back the profile's role before the start hooks. #}
+        {{ 'set local role ' ~ target.role ~ ';' if target.role }}
         set local search_path = "{{ schema.replace('"', '""') }}", pg_temp;
         set local lock_timeout = '1s';
         set local statement_timeout = 0;

@@ -1,7 +1,11 @@
 """A wrong setting gets one message that names it and what it accepts, and changes nothing."""
 
+import re
+
+import psycopg
 import pytest
 
+from integration_tests.tests.operating import call, context_of, operate
 from integration_tests.tests.watching import ddl_of
 
 FILES = {
@@ -9,8 +13,6 @@ FILES = {
     "models/sources.yml": "sources: [{name: raw, tables: [{name: ads}]}]",
 }
 ADS = {"source": "raw", "table": "ads"}
-# Unlike --vars, the environment does not make dbt parse the project again.
-FROM_ENVIRONMENT = {"ops_recorder", "ops_checks", "ops_ignore_checks", "ops_late_after_hours"}
 
 # A warehouse that speaks PostgreSQL's protocol under another name, as Redshift does.
 OTHER_ADAPTER = """
@@ -33,12 +35,12 @@ Plugin = AdapterPlugin(Adapter, Credentials, str(Path(__file__).parent), depende
 
 @pytest.fixture(scope="module")
 def project(new_project):
-    project = new_project(FILES, vars={name: f"{{{{ env_var('{name}', '') }}}}" for name in FROM_ENVIRONMENT})
+    project = new_project(FILES)
     project.query("""
         create schema raw;
         create table raw.ads (account_id text, window_start date, window_end date, loaded_at timestamptz)
     """)
-    project.dbt("run").expect(0)
+    project.dbt("run", "--select", "ops_loads").expect(0)
     return project
 
 
@@ -52,35 +54,88 @@ def the_message(result):
 @pytest.mark.parametrize(
     ("operation", "arguments", "message"),
     [
-        ("grant_reader", {}, "role cannot be None. It accepts a PostgreSQL name"),
-        ("grant_reader", {"role": "a\0b"}, "role cannot be 'a\\x00b'. It accepts a PostgreSQL name"),
-        (
-            "grant_reader",
-            {"role": "é" * 32, "create": True},
-            "It accepts a PostgreSQL name: text of 1 to 63 bytes",
-        ),
-        ("grant_reader", {"role": "no'one"}, 'role cannot be "no\'one". It accepts a role that exists'),
-        ("grant_reader", {"role": "public"}, "It accepts a role other than PUBLIC and the one that runs dbt"),
+        ("grant_reader", {}, "role cannot be null. It accepts a PostgreSQL name"),
+        ("grant_reader", {"role": "é" * 32, "create": True}, "a PostgreSQL name: text of 1 to 63 bytes"),
+        ("grant_reviewer", {"role": "no'one"}, 'role cannot be "no\'one". It accepts a role that exists'),
+        ("grant_writer", {"role": "public"}, "It accepts a role other than PUBLIC and the one that runs dbt"),
         (
             "grant_reader",
             {"role": "bi", "create": "maybe"},
-            "create cannot be 'maybe'. It accepts true, false",
+            'create cannot be "maybe". It accepts true, false',
         ),
-        (
-            "grant_reader",
-            {"role": "bi", "password": "hunter2"},
-            "cannot be 'password'. It accepts role and create",
-        ),
-        ("revoke_reader", {"role": ["bi"]}, "role cannot be ['bi']. It accepts a PostgreSQL name"),
-        ("uninstall", {}, "confirm cannot be False. It accepts true"),
+        ("revoke_reader", {"role": ["bi"]}, 'role cannot be ["bi"]. It accepts a PostgreSQL name'),
+        ("check", {"all": True}, 'an argument of check cannot be "all". It accepts no arguments'),
+        ("uninstall", {}, "confirm cannot be false. It accepts true"),
     ],
 )
 def test_a_wrong_argument_is_refused(project, operation, arguments, message):
-    with ddl_of(project) as statements:
-        result = project.operation(operation, **arguments)
+    with pytest.raises(psycopg.Error, match=re.escape(message)):
+        operate(project, operation, **arguments)
 
-    assert message in the_message(result)
+
+def test_a_refusal_is_one_message_that_does_not_repeat_a_password(project):
+    result = project.operation("grant_reader", role="bi", password="hunter2")
+
+    assert the_message(result) == 'an argument of grant_reader cannot be "password". It accepts role, create.'
     assert "hunter2" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"ops_recorder": "both"}, 'cannot be "both". It accepts auto, elementary, builtin, none.'),
+        (
+            {"ops_recorder": "elementary"},
+            "until elementary is installed and enabled or ops_elementary_schema",
+        ),
+        (
+            {"ops_ignore_checks": "samples"},
+            'ops_ignore_checks cannot be "samples". It accepts not_recorded, ',
+        ),
+        ({"ops_late_after_hours": "0"}, 'ops_late_after_hours cannot be "0". It accepts a number above 0'),
+        ({"ops_retention_days": True}, "ops_retention_days cannot be true. It accepts a number above 0"),
+        ({"ops_reader_roles": {"bi": True}}, 'cannot be {"bi": true}. It accepts a PostgreSQL name'),
+        ({"ops_reloads": ADS}, 'ops_reloads cannot be {"table": "ads", "source": "raw"}. It accepts a list'),
+        ({"ops_reloads": "[{source: raw}]"}, 'ops_reloads cannot be "[{source: raw}]". It accepts a list'),
+        ({"ops_reloads": [ADS | {"table": "adds"}]}, 'cannot be "raw.adds". It accepts a table that'),
+        (
+            {"ops_reloads": [ADS | {"columns": {"account": "id"}}]},
+            'columns in ops_reloads cannot be {"account"',
+        ),
+    ],
+)
+def test_a_wrong_var_is_refused(project, settings, message):
+    with pytest.raises(psycopg.Error, match=re.escape(message)):
+        call(project, "read_settings", context_of(project, settings))
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "meant"),
+    [
+        ("elementary_schema", "none", None),
+        ("retention_days", "None", None),
+        ("retention_days", "90", 90),
+        ("reader_roles", "none", []),
+        ("reader_roles", "[]", []),
+        ("reader_roles", "['bi']", ["bi"]),
+        ("reader_roles", "bi, bi2", ["bi", "bi2"]),
+        ("reader_roles", ["bi", ""], ["bi"]),
+        ("reloads", "[]", []),
+        ("jobs", "", []),
+        ("recorder", "None", "none"),
+        ("checks", False, "off"),
+        ("checks", "ERROR", "error"),
+    ],
+)
+def test_a_var_as_typed_or_rendered_gives_what_was_meant(project, name, given, meant):
+    assert call(project, "read_settings", context_of(project, {f"ops_{name}": given}))[name] == meant
+
+
+def test_a_wrong_var_stops_dbt_before_it_builds_anything(project):
+    with ddl_of(project) as statements:
+        result = project.dbt("run", "--select", "ops_jobs", vars={"ops_checks": "loud"})
+
+    assert the_message(result) == 'ops_checks cannot be "loud". It accepts warn, error, off.'
     assert statements == []
 
 
@@ -88,65 +143,25 @@ def test_a_wrong_argument_is_refused(project, operation, arguments, message):
     ("settings", "message"),
     [
         (
-            {"ops_recorder": "both"},
-            "ops_recorder cannot be 'both'. It accepts auto, elementary, builtin, none.",
-        ),
-        (
-            {"ops_recorder": "elementary"},
-            "until elementary is installed and enabled or ops_elementary_schema is set",
-        ),
-        (
-            {"ops_ignore_checks": "samples"},
-            "ops_ignore_checks cannot be 'samples'. It accepts not_recorded, ",
-        ),
-        ({"ops_late_after_hours": "0"}, "ops_late_after_hours cannot be '0'. It accepts a number above 0"),
-        ({"ops_checks": "loud"}, "ops_checks cannot be 'loud'. It accepts warn, error, off."),
-        (
-            {"ops_reader_roles": {"bi": True}},
-            "ops_reader_roles cannot be {'bi': True}. It accepts a PostgreSQL name",
-        ),
-        ({"ops_reloads": ADS}, "ops_reloads cannot be {'source': 'raw', 'table': 'ads'}. It accepts a list"),
-        (
-            {"ops_reloads": [ADS | {"table": "adds"}]},
-            "ops_reloads cannot be 'raw.adds'. It accepts a table that",
-        ),
-        (
-            {"ops_reloads": [ADS | {"columns": {"account": "id"}}]},
-            "columns in ops_reloads cannot be {'account'",
-        ),
-    ],
-)
-def test_a_wrong_var_stops_dbt_before_it_builds_anything(project, settings, message):
-    with ddl_of(project) as statements:
-        result = project.dbt("run", **{"env" if set(settings) <= FROM_ENVIRONMENT else "vars": settings})
-
-    assert message in the_message(result)
-    assert statements == []
-
-
-@pytest.mark.parametrize(
-    ("settings", "model", "message"),
-    [
-        (
-            {"ops_reloads": [ADS | {"columns": {"account_id": "acount"}}], "ops_checks": False},
-            "stg_ops__loads",
+            {"ops_reloads": [ADS | {"columns": {"account_id": "acount"}}]},
             'a column in ops_reloads cannot be "acount". '
             "It accepts a column of raw.ads: account_id, window_start, window_end, loaded_at.",
         ),
         (
-            {"ops_elementary_schema": "raw", "ops_checks": False},
-            "stg_ops__results",
+            {"ops_elementary_schema": "raw"},
             'ops_elementary_schema is "raw", which does not hold elementary\'s tables. '
             "It accepts their exact schema.",
         ),
     ],
 )
-def test_a_name_that_the_database_lacks_stops_the_build(project, settings, model, message):
-    with ddl_of(project) as statements:
-        result = project.dbt("run", "--select", f"{model}+", vars=settings)
+def test_a_name_that_the_database_lacks_fails_the_view(project, settings, message):
+    ((fingerprint,),) = project.query("select ops__fingerprint()")
+    view = {"name": "ops_loads", "place": [project.ops_schema, "ops_loads"]}
 
-    assert message in the_message(result)
-    assert statements == []
+    with pytest.raises(psycopg.Error, match=re.escape(message)):
+        call(
+            project, "share_view", context_of(project, settings) | {"fingerprint": fingerprint, "view": view}
+        )
 
 
 def test_another_adapter_is_refused(new_project):
@@ -158,12 +173,12 @@ def test_another_adapter_is_refused(new_project):
 
     result = project.plain_dbt("run", env={"PYTHONPATH": str(project.path / "plugins")})
 
-    assert the_message(result).startswith("the target type cannot be 'other'. It accepts postgres.")
+    assert the_message(result).startswith('the target type cannot be "other". It accepts postgres.')
     assert project.admin("select relname from pg_class where relname ~ 'ops_|orders'") == []
 
 
 def test_odd_text_stays_text(new_project):
-    odd = 'it\'s "$$" $json$ $attempt$ $fn$ \\ \\u0000 \\\\ %s {{ 7 * 7 }} {% if 😀'
+    odd = 'it\'s "$$" $json$ $attempt$ $fn$ \\ \\u0000 \\\\ %s {{ 7 * 7 }} {% if datetime.date(1) 😀'
     project = new_project(
         {
             "models/orders.sql": "select 1 as id",
@@ -173,17 +188,29 @@ def test_odd_text_stays_text(new_project):
                 sources: [{name: raw, schema: "r'a$$w", tables: [{name: ads, identifier: "a\\\\d's %I"}]}]
             """.replace("\n                ", "\n"),
         },
-        vars={"ops_reloads": [ADS | {"platform": odd, "columns": {"account_id": '$$"{{ id }}'}}]},
+        vars={
+            "ops_reloads": [
+                ADS | {"platform": "{{ env_var('ODD') }}", "columns": {"account_id": '$$"{ id }'}}
+            ]
+        },
         schema="Odd$$",
     )
     project.query("""
         create schema "r'a$$w";
         create table "r'a$$w"."a\\d's %I" as
-        select 'a' as "$$""{{ id }}",
+        select 'a' as "$$""{ id }",
             current_date as window_start, current_date as window_end, now() as loaded_at
     """)
 
-    result = project.dbt("run", env={"ODD": odd, "JOB_ID": odd}).expect(1)
+    result = project.dbt(
+        "run",
+        "--select",
+        "package:shop",
+        "ops_loads",
+        "ops_resources",
+        "ops_transform_nodes",
+        env={"ODD": odd, "JOB_ID": odd},
+    ).expect(1)
 
     def select(columns, view):
         return project.database.query(project.reader_role, f"""select {columns} from "Odd$$_ops".{view}""")

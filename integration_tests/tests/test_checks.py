@@ -1,11 +1,10 @@
 """The sanity checks: silent when all is well, and one line with a working fix for each finding."""
 
-import shlex
-
 import pytest
 
 from integration_tests.harness import load_recording
-from integration_tests.tests.watching import BUILD_PACKAGE, ddl_of, finding_names, findings
+from integration_tests.tests.operating import operate, operation_in, printed_sql
+from integration_tests.tests.watching import BUILD_PACKAGE, finding_names, findings
 
 RUN = ("run", "--select", "orders")
 FILES = {
@@ -16,18 +15,17 @@ JOURNAL = "(account_id text, window_start date, window_end date, loaded_at times
 SETTINGS = {
     "ops_recorder": "builtin",
     "ops_elementary_schema": "edr",
-    "ops_checks": "{{ env_var('CHECKS', 'warn') }}",
-    "ops_ignore_checks": "{{ env_var('IGNORE', '') }}",
     "ops_reloads": [{"source": "raw", "table": table} for table in ("ads", "crm", "shop")],
 }
+MODE = {"ops_checks": "{{ env_var('CHECKS', 'warn') }}", "ops_ignore_checks": "{{ env_var('IGNORE', '') }}"}
 DEFINER = "returns bigint language plpgsql security definer as"
 
 # role: (how it is let in, what the finding must say)
 PATHS = {
     "direct": (
-        "grant delete on ops__results to {role}; grant select on stg_ops__results to {role};"
+        "grant delete on ops__node_results to {role}; grant select on ops__runs to {role};"
         "grant select (message) on edr.dbt_run_results to {role}",
-        "analytics_ops.ops__results, analytics_ops.stg_ops__results, edr.dbt_run_results "
+        "analytics_ops.ops__node_results, analytics_ops.ops__runs, edr.dbt_run_results "
         "through a direct grant",
     ),
     "inherited": (
@@ -67,7 +65,7 @@ PATHS = {
         "public.outer_view through a direct grant on a view of private data",
     ),
     "copy": (
-        "create materialized view public.copied as table ops__results;"
+        "create materialized view public.copied as table ops__node_results;"
         "grant select on public.copied to {role}",
         "public.copied through a direct grant on a view of private data",
     ),
@@ -87,24 +85,31 @@ PATHS = {
 
 @pytest.fixture(scope="module")
 def project(new_project):
-    project = new_project(FILES, vars=SETTINGS)
+    project = new_project(FILES, vars=SETTINGS | MODE)
     load_recording(project, "edr", rows=False)
     project.query(
         "create schema raw;" + "".join(f"create table raw.{t} {JOURNAL};" for t in ("ads", "crm", "shop"))
     )
-    roles = [f"{project.database.name}_{path}" for path in PATHS]
-    project.admin("".join(f"create role {role};" for role in roles))
-    project.configure(vars={"ops_reader_roles": [project.reader_role, *roles]})
+    project.admin("".join(f"create role {role};" for role in readers(project)[1:]))
+    project.configure(vars={"ops_reader_roles": readers(project)})
     assert project.dbt("run").expect(0).ops_lines == []
     return project
 
 
+def readers(project):
+    return [project.reader_role, *(f"{project.database.name}_{path}" for path in PATHS)]
+
+
+def check(project, **vars):
+    return operate(project, "check", vars=SETTINGS | {"ops_reader_roles": readers(project)} | vars)
+
+
 def apply(project, fix):
-    """Do what a finding says: a dbt command, or SQL for an administrator."""
+    """Do what a finding says: an operation, or SQL for an administrator."""
     if fix.startswith("dbt "):
-        project.dbt(*shlex.split(fix)[1:]).expect(0)
-    else:
-        project.admin(fix)
+        name, arguments = operation_in(fix)
+        return operate(project, name, vars=SETTINGS, **arguments)
+    return project.admin(fix)
 
 
 def test_harmless_views_and_functions_are_no_finding(project):
@@ -114,7 +119,7 @@ def test_harmless_views_and_functions_are_no_finding(project):
         create function public.answer() {DEFINER} 'begin return 42; end'
     """)
 
-    assert project.operation("check").expect(0).ops_lines == []
+    assert check(project).expect(0).ops_lines == []
 
 
 def test_every_path_to_private_data_is_found_and_the_printed_fix_closes_it(project):
@@ -128,7 +133,7 @@ def test_every_path_to_private_data_is_found_and_the_printed_fix_closes_it(proje
     for role, (statements, _) in paths.items():
         project.admin(statements.format(role=role, dbt=project.dbt_role))
 
-    found = findings(project.operation("check").expect(1))
+    found = findings(check(project).expect(1))
 
     assert {finding.name for finding in found} == {"reader_reaches_private"}
     assert {finding.cause.split()[1] for finding in found} == set(paths)
@@ -138,15 +143,14 @@ def test_every_path_to_private_data_is_found_and_the_printed_fix_closes_it(proje
     # SQL first: grant_reader succeeds only when no other path is left.
     for fix in sorted({finding.fix for finding in found}, key=lambda fix: fix.startswith("dbt ")):
         apply(project, fix)
-    assert project.operation("check").expect(0).ops_lines == []
+    assert check(project).expect(0).ops_lines == []
 
 
 def test_a_grant_to_public_on_many_tables_is_found_and_grant_reader_prints_all_its_sql(project):
     project.query("grant select on all tables in schema edr to public")
 
-    found = findings(project.operation("check").expect(1))
-    printed = project.dbt(*shlex.split(found[0].fix)[1:]).expect(1).output
-    project.admin("".join(line for line in printed.splitlines() if line.endswith(";")))
+    found = findings(check(project).expect(1))
+    project.admin("".join(printed_sql(apply(project, found[0].fix).expect(1))))
 
     assert len(found) == 1 + len(PATHS)
     assert all(finding.cause.endswith("through a grant to PUBLIC") for finding in found)
@@ -206,7 +210,7 @@ def test_the_hook_reports_each_other_finding_in_one_line_and_their_fixes_work(pr
 def test_samples_that_a_test_stored_in_its_result_are_found(project):
     project.query("""insert into edr.elementary_test_results (result_rows) values ('[]'), ('[{"id": 1}]')""")
 
-    (finding,) = findings(project.operation("check").expect(1))
+    (finding,) = findings(check(project).expect(1))
 
     assert finding.cause == "elementary is storing sample rows of your data in edr.elementary_test_results"
     apply(project, finding.fix.split(", then ")[1])
@@ -248,19 +252,37 @@ def test_with_its_models_disabled_the_package_does_nothing(new_project):
 def test_with_no_recorder_the_hook_creates_nothing(new_project):
     project = new_project({"models/orders.sql": "select 1 as id"}, vars={"ops_recorder": "none"})
 
-    with ddl_of(project) as statements:
-        assert project.dbt(*RUN).expect(0).ops_lines == []
+    assert project.dbt(*RUN).expect(0).ops_lines == []
 
-    assert "CREATE FUNCTION" not in statements
     assert project.admin("select nspname from pg_namespace where nspname ~ 'analytics'") == [("analytics",)]
 
 
-def test_views_that_were_built_before_elementary_took_over_are_reported(new_project):
-    project = new_project({})
-    project.dbt(*BUILD_PACKAGE).expect(0)
-    load_recording(project, "edr", rows=False)
-    project.configure(vars={"ops_elementary_schema": "edr"})
+def test_views_that_were_built_before_elementary_took_over_are_reported(project):
+    load_recording(project, "later", rows=False)
 
-    (finding,) = findings(project.operation("check").expect(1))
+    found = findings(check(project, ops_recorder="auto", ops_elementary_schema="later").expect(1))
 
-    assert finding.cause.startswith("the views were built without elementary's tables")
+    assert found[0].cause.startswith("the views were built without elementary's tables")
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("ops_reader_role", "ops_reader_roles"),
+        ("ops_readers", "ops_reader_roles"),
+        ("ops-reader-roles", "ops_reader_roles"),
+        ("warehouse_ops_checks", "ops_checks"),
+        ("opps_checks", "ops_checks"),
+        ("OPS_RETENTION", "ops_retention_days"),
+        ("ops_elementry_schema", "ops_elementary_schema"),
+        ("ops_team", None),
+        ("ops_schema", None),
+        ("pos_terminals", None),
+    ],
+)
+def test_a_misspelt_var_is_found_and_the_projects_own_is_left_be(project, given, meant):
+    found = findings(check(project, **{given: 1}))
+
+    assert [f.fix for f in found if f.name == "unknown_setting"] == (
+        [f"rename it to {meant}"] if meant else []
+    )

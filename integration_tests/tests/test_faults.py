@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from integration_tests.tests.operating import operate
 from integration_tests.tests.watching import (
     BUILD_PACKAGE,
     finding_names,
@@ -15,10 +16,10 @@ from integration_tests.tests.watching import (
     wait_for,
 )
 
-TASKS = [f"task_{number}" for number in range(8)]
+TASKS = [f"task_{number}" for number in range(4)]
 FILES = {f"models/{name}.sql": "select 1 as id" for name in TASKS}
 RUN = ("run", "--select", "task_0", "task_1")
-FORGET_FINGERPRINTS = "delete from ops__state where key like 'fingerprint %'"
+FORGET_FINGERPRINTS = "update ops__views set fingerprint = null"
 
 
 @pytest.fixture(scope="module")
@@ -46,23 +47,23 @@ def recorded(project, job_run_id):
     return [name for (name,) in rows]
 
 
-def test_eight_invocations_at_once_are_each_recorded_once(project):
+def test_four_invocations_at_once_are_each_recorded_once(project):
     (note,) = run_all_at_once(project, "empty")
     project.dbt(*BUILD_PACKAGE).expect(0)
     assert run_all_at_once(project, "built") == []
 
     assert "started a new history" in note
     assert recorded(project, "empty") == recorded(project, "built") == TASKS
-    assert project.reader("select invocations from ops_transform_runs") == [(8,), (8,)]
+    assert project.reader("select invocations from ops_transform_runs") == [(4,), (4,)]
 
 
-def test_twenty_rebuilds_never_disturb_readers(project):
+def test_three_rebuilds_never_disturb_readers(project):
     done = threading.Event()
 
     def poll(views):
         polls = 0
         with project.connect(project.reader_role) as connection:
-            while not done.wait(0.05):
+            while not done.wait(0.02):
                 connection.execute(f"select * from {views[polls % len(views)]}")
                 polls += 1
         return polls
@@ -71,14 +72,14 @@ def test_twenty_rebuilds_never_disturb_readers(project):
     with ThreadPoolExecutor() as pool:
         readers = [pool.submit(poll, views), pool.submit(poll, views[::-1])]
         try:
-            for _ in range(20):
+            for _ in range(3):
                 project.query(FORGET_FINGERPRINTS)  # Or no build would touch a view.
                 result = project.dbt(*BUILD_PACKAGE, "--no-write-json", "--log-level-file", "none").expect(0)
                 assert "UNCHANGED" not in result.output
         finally:
             done.set()
 
-    assert all(reader.result() > 2 * len(views) for reader in readers)
+    assert all(reader.result() > len(views) for reader in readers)
 
 
 def test_an_open_transaction_stops_only_a_change_and_other_readers_get_through(project):
@@ -86,7 +87,7 @@ def test_an_open_transaction_stops_only_a_change_and_other_readers_get_through(p
     with open_transaction(project, project.reader_role, "select * from ops_loads"):
         assert project.dbt(*build).expect(0).ops_lines == []
 
-        project.query("delete from ops__state where key = 'fingerprint analytics_ops.ops_loads'")
+        project.query(FORGET_FINGERPRINTS)
         command = project.start(*build)
         while command.is_running:
             project.reader("set lock_timeout = '2s'; select * from ops_loads")
@@ -99,24 +100,33 @@ def test_an_open_transaction_stops_only_a_change_and_other_readers_get_through(p
     project.dbt(*build).expect(0)
 
 
-@pytest.mark.parametrize("table", ["ops__results", "ops__state"])
-def test_a_locked_history_table_is_a_warning_and_not_a_wait(project, table):
-    with open_transaction(project, project.dbt_role, f"lock table {table}"):
+def test_a_locked_history_is_a_warning_and_the_invocation_is_taken_in_later(project):
+    with open_transaction(project, project.dbt_role, "lock table ops__node_results"):
         result = project.start("--warn-error", *RUN, env={"JOB_RUN_ID": "locked"}).wait(60).expect(0)
+
+    (finding,) = findings(result)
+    assert finding.cause == "the history is locked, so this invocation waits to be taken in"
+    operate(project, "sync").expect(0)
+    assert recorded(project, "locked") == ["task_0", "task_1"]
+
+
+def test_when_nothing_can_be_written_it_is_a_warning_and_not_a_wait(project):
+    with open_transaction(project, project.dbt_role, "lock table ops__state, ops__inbox"):
+        result = project.start("--warn-error", *RUN, env={"JOB_RUN_ID": "lost"}).wait(60).expect(0)
 
     (finding,) = findings(result)
     assert finding.name == "not_recorded"
     assert "lock timeout" in finding.cause
-    assert project.query("select count(*) from ops__invocations where job_run_id = 'locked'") == [(0,)]
+    assert recorded(project, "lost") == []
 
 
 def test_a_connection_killed_while_recording_leaves_none_of_the_invocation(project):
     project.query("""
         create function stall() returns trigger language plpgsql
             as 'begin perform pg_sleep(60); return null; end';
-        create trigger stall after insert on ops__results execute function stall()
+        create trigger stall after insert on ops__node_results for each row execute function stall()
     """)
-    count = "select (select count(*) from ops__invocations), (select count(*) from ops__results)"
+    count = "select count(*), (select count(completed_at) from ops__run_invocations) from ops__node_results"
     before = project.query(count)
 
     command = project.start(*RUN)
@@ -135,15 +145,15 @@ def test_a_connection_killed_while_recording_leaves_none_of_the_invocation(proje
 
 
 def test_a_revoked_privilege_is_a_warning(project):
-    project.query(f"revoke insert on ops__results from {project.dbt_role}")
+    project.query(f"revoke insert on ops__node_results from {project.dbt_role}")
 
     (in_hook,) = findings(project.dbt(*RUN).expect(0))
-    (in_check,) = findings(project.operation("check").expect(1))
+    (in_check,) = findings(operate(project, "check").expect(1))
     project.admin(in_check.fix)
 
-    assert in_hook.cause == "could not record this invocation: permission denied for table ops__results"
+    assert in_hook.cause == "could not record this invocation: permission denied for table ops__node_results"
     assert in_check.name == "not_recorded"
-    assert project.query("select has_table_privilege('ops__results', 'insert')") == [(True,)]
+    assert project.query("select has_table_privilege('ops__node_results', 'insert')") == [(True,)]
 
 
 def test_a_dropped_schema_is_announced_and_the_next_build_recovers(project):

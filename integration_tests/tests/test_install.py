@@ -1,5 +1,7 @@
 """A project outside the checkout installs a release with `dbt deps`, and its reader reads the cards."""
 
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -40,23 +42,24 @@ def git(folder, *args):
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """The checkout's files as they are now, tagged and archived: the packages.yml entry for each form."""
+    """The checkout's files and tags, committed and archived: the packages.yml entry for each form."""
     site = tmp_path_factory.mktemp("release")
     repository = site / "warehouse_ops.git"
     for name in git(REPOSITORY, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0"):
         if (REPOSITORY / name).is_file():
             (repository / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(REPOSITORY / name, repository / name)
-    git(repository, "init", "--quiet")
+    git(repository, "init", "--quiet", "--initial-branch=main")
     git(repository, "add", ".")
     git(repository, "commit", "--quiet", "--message", "Release")
-    git(repository, "tag", "--no-sign", "v0.1.0")
-    git(repository, "archive", "--prefix=warehouse_ops/", f"--output={site / 'release.tar.gz'}", "v0.1.0")
+    for tag in git(REPOSITORY, "tag").split():
+        git(repository, "tag", "--no-sign", tag)
+    git(repository, "archive", "--prefix=warehouse_ops/", f"--output={site / 'release.tar.gz'}", "main")
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as http:
         threading.Thread(target=http.serve_forever).start()
         yield {
-            "git": {"git": repository.as_uri(), "revision": "v0.1.0"},
+            "git": {"git": repository.as_uri(), "revision": "main"},
             "tarball": {
                 "tarball": f"http://127.0.0.1:{http.server_port}/release.tar.gz",
                 "name": "warehouse_ops",
@@ -76,15 +79,36 @@ def install(new_project, entry, *, elementary=False):
     return project
 
 
-@pytest.mark.parametrize(
-    ("form", "recorder"), [("git", "builtin"), ("tarball", "builtin"), ("git", "elementary")]
-)
+def test_the_readmes_first_screen_works_as_written(new_project, release):
+    screen = (REPOSITORY / "README.md").read_text().split("\n## ")[0]
+    project = new_project({"models/orders.sql": "select 1 as id"}, warehouse_ops=False)
+    project.configure(vars=None)
+    reader = project.reader_role
+    answers = []
+
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", screen, re.M | re.S):
+        if language == "yaml" and "packages:" in block:
+            project.write("packages.yml", re.sub(r"git: .*", f"git: {release['git']['git']}", block))
+            continue
+        for line in block.splitlines():
+            if command := re.fullmatch(r"((?:\w+=\S+ )*)dbt (.*)", line):
+                env = dict(variable.split("=") for variable in shlex.split(command[1]))
+                project.dbt(*shlex.split(command[2], comments=True), env=env).expect(0)
+            elif role := re.match(r"create role (\w+)", line):
+                project.admin(line)
+                reader = role[1]
+            elif line.startswith("select "):
+                answers += project.query_as(reader, line)
+
+    assert [answer.status for answer in answers] == ["ok"]
+    assert project.query_as(reader, "select job_id is not null from ops_transform_runs") == [(True,)]
+
+
+@pytest.mark.parametrize(("form", "recorder"), [("tarball", "builtin"), ("git", "elementary")])
 def test_the_reader_reads_the_ten_cards(new_project, release, form, recorder):
     project = install(new_project, release[form], elementary=recorder == "elementary")
     project.query(JOURNAL)
-    if recorder == "elementary":
-        project.dbt("run", "--select", "package:elementary").expect(0)
-    project.dbt("run", "--select", "package:warehouse_ops").expect(0)
+    project.dbt("run", "--exclude", "package:shop").expect(0)
 
     build = project.dbt("build", "--select", "package:shop").expect(1)
 

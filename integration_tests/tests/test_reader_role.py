@@ -4,13 +4,16 @@ import pytest
 from psycopg import errors
 from psycopg.sql import Identifier
 
-from integration_tests.tests.watching import BUILD_PACKAGE, ddl_of, findings, public_views
+from integration_tests.harness import REPOSITORY
+from integration_tests.tests.operating import new_role, operate, printed_sql, readable
+from integration_tests.tests.watching import ddl_of, findings, public_views
 
+VIEWS = len(list(REPOSITORY.glob("models/*/ops_*.sql")))
 ODD_ROLES = [
     "BI Team",
     "o'brien\"; --",
     "$$ $fn$ $json$ \\ %s",
-    "{{ 1 + 1 }} {% raw",
+    "{ 1 + 1 } {# raw",
     "select",
     "é" * 31 + "x",
 ]
@@ -18,27 +21,6 @@ ODD_ROLES = [
 
 def quoted(name):
     return Identifier(name).as_string()
-
-
-def readable(project, role):
-    """Every relation outside the catalogs on which the role holds any privilege."""
-    rows = project.admin(
-        """
-        select format('%%s.%%I', relnamespace::regnamespace, relname) from pg_class
-        where relnamespace::regnamespace::text !~ '^(pg_|information_schema)' and relkind in ('r', 'v', 'm')
-            and (has_any_column_privilege(%(role)s, oid, 'select, insert, update')
-                or has_table_privilege(%(role)s, oid, 'delete, truncate'))
-        order by 1
-        """,
-        {"role": role},
-    )
-    return [name for (name,) in rows]
-
-
-def new_role(project, suffix):
-    name = f"{project.database.name}_{suffix}"
-    project.admin(f"create role {name} login")
-    return name
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +33,10 @@ def project(new_project):
     return project
 
 
-def test_a_build_gives_roles_of_any_name_the_sixteen_views_and_nothing_else(project):
+def test_a_build_gives_roles_of_any_name_the_views_and_nothing_else(project):
     views = public_views(project)
 
-    assert len(views) == 16
+    assert len(views) == VIEWS
     for role in [project.reader_role, *ODD_ROLES]:
         assert readable(project, role) == views
         assert project.query_as(role, "select last_run_outcome from ops_pipeline_health") == [("ok",)]
@@ -65,13 +47,15 @@ def test_a_build_gives_roles_of_any_name_the_sixteen_views_and_nothing_else(proj
 @pytest.mark.parametrize(
     "statement",
     [
-        "select * from ops__results",
+        "select * from ops__node_results",
         "select * from ops__secret",
-        "select * from stg_ops__results",
         "select * from analytics.orders",
         "create table mine ()",
-        "select ops__record('[]')",
-        'select ops__read_journal(\'{"place": ["analytics", "orders"]}\', false)',
+        "select ops__import('{}')",
+        "select ops__annotate('{}')",
+        "select ops__row_keys('{1}')",
+        "select ops__ingest('{}', '{}')",
+        "select pass from ops__settings",
     ],
 )
 def test_the_reader_is_refused_everything_else(project, statement):
@@ -83,7 +67,7 @@ def test_a_build_issues_only_the_grant_that_is_missing(project):
     project.query(f"revoke select on ops_loads from {project.reader_role}")
 
     with ddl_of(project) as statements:
-        assert project.dbt(*BUILD_PACKAGE).expect(0).ops_lines == []
+        assert project.dbt("run", "--select", "ops_loads", "ops_alerts").expect(0).ops_lines == []
 
     assert statements == ["GRANT"]
     assert project.reader("select count(*) from ops_loads") == [(0,)]
@@ -92,17 +76,17 @@ def test_a_build_issues_only_the_grant_that_is_missing(project):
 def test_grant_reader_takes_private_privileges_away_and_says_which(project):
     role = new_role(project, "analyst")
     project.query(
-        f"grant select, delete on ops__results to {role}; grant select (note) on ops__annotations to {role}"
+        f"grant select, delete on ops__node_results to {role}; grant select (note) on ops__notes to {role}"
     )
 
-    first = project.operation("grant_reader", role=role).expect(0)
+    first = operate(project, "grant_reader", role=role).expect(0)
     with ddl_of(project) as statements:
-        second = project.operation("grant_reader", role=role).expect(0)
+        second = operate(project, "grant_reader", role=role).expect(0)
 
     assert [line.split("warehouse_ops: ")[1] for line in first.ops_lines] == [
-        f"revoked the privileges of {role} on analytics_ops.ops__annotations.",
-        f"revoked the privileges of {role} on analytics_ops.ops__results.",
-        f"{role} can read the 16 views and nothing private.",
+        f"revoked the privileges of {role} on analytics_ops.ops__node_results.",
+        f"revoked the privileges of {role} on analytics_ops.ops__notes.",
+        f"{role} can read the {VIEWS} views and nothing private.",
     ]
     assert readable(project, role) == public_views(project)
     assert project.query_as(role, "select late_accounts from ops_pipeline_health") == [(0,)]
@@ -114,7 +98,7 @@ def test_revoke_reader_takes_it_all_back_and_can_be_repeated(project):
 
     first = project.operation("revoke_reader", role=role).expect(0)
     with ddl_of(project) as statements:
-        project.operation("revoke_reader", role=role).expect(0)
+        operate(project, "revoke_reader", role=role).expect(0)
 
     assert f"remove {role} from ops_reader_roles" in first.output
     assert statements == []
@@ -134,7 +118,7 @@ def test_revoke_reader_fails_while_a_group_still_gives_the_views_and_leaves_othe
         grant usage on schema analytics_ops to {role}
     """)
 
-    result = project.operation("revoke_reader", role=role).expect(1)
+    result = operate(project, "revoke_reader", role=role).expect(1)
 
     assert f"revoke {group} from {role};" in result.output
     assert project.query_as(role, "select id from notes") == [(1,)]
@@ -150,10 +134,9 @@ def test_where_dbt_lacks_the_right_the_printed_sql_finishes_the_job(project):
 
     asked = []
     for _ in range(2):
-        output = project.operation("grant_reader", role=role, create=True).expect(1).output
-        asked += [line.strip() for line in output.splitlines() if line.endswith(";")]
+        asked += printed_sql(project.operation("grant_reader", role=role, create=True).expect(1))
         project.admin(asked[-1])
-    project.operation("grant_reader", role=role, create=True).expect(0)
+    operate(project, "grant_reader", role=role, create=True).expect(0)
 
     assert asked == [f'create role "{role}" login;', f'grant usage on schema analytics_ops to "{role}";']
     assert project.query_as(role, "select count(*) from ops_transform_runs") == [(1,)]
@@ -164,7 +147,7 @@ def test_grant_reader_creates_a_role_with_no_password_and_no_powers(project):
     role = f"{project.database.name}_created"
     project.admin(f"alter role {project.dbt_role} createrole")
 
-    project.operation("grant_reader", role=role, create=True).expect(0)
+    operate(project, "grant_reader", role=role, create=True).expect(0)
 
     assert project.admin(
         "select rolcanlogin, rolpassword, rolsuper or rolcreaterole or rolcreatedb "
@@ -189,7 +172,7 @@ def test_a_projects_grants_and_default_privileges_reach_only_the_public_views(ne
     assert readable(project, configured) == readable(project, project.reader_role) == public_views(project)
     assert readable(project, by_default) == []
     assert project.query_as(configured, "select late_accounts from ops_pipeline_health") == [(0,)]
-    for statement in ["delete from ops_loads", "select ops__record('[]')"]:
+    for statement in ["delete from ops_loads", "select ops__import('{}')"]:
         with pytest.raises((errors.InsufficientPrivilege, errors.ObjectNotInPrerequisiteState)):
             project.reader(statement)
     assert finding.cause.endswith("reaches future tables through default privileges")

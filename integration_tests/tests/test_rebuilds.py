@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from integration_tests.tests.operating import readable
 from integration_tests.tests.watching import BUILD_PACKAGE, ddl_of, finding_names, public_views
 
 FILES = {
@@ -36,7 +37,7 @@ def assert_answers(project):
 def test_journals_are_in_the_lineage(project):
     nodes = json.loads((project.path / "target/manifest.json").read_text())["nodes"]
 
-    assert nodes["model.warehouse_ops.stg_ops__loads"]["depends_on"]["nodes"] == ["source.shop.raw.ads"]
+    assert nodes["model.warehouse_ops.ops_loads"]["depends_on"]["nodes"] == ["source.shop.raw.ads"]
 
 
 def test_an_unchanged_package_issues_no_ddl_even_with_empty_and_full_refresh(project):
@@ -56,13 +57,13 @@ def test_replacing_every_view_keeps_history_grants_and_the_users_own_views(proje
         create role {analyst} login;
         grant select on ops_transform_runs to {analyst};
         create view public.mine as select run_id, outcome from ops_transform_runs;
-        delete from ops__state where key like 'fingerprint %'
+        update ops__views set fingerprint = null
     """)
 
     with ddl_of(project) as statements:
         project.dbt(*BUILD_PACKAGE, "--empty", "--full-refresh").expect(0)
 
-    assert statements.count("CREATE VIEW") > 16
+    assert statements.count("CREATE VIEW") == len(public_views(project))
     assert project.admin("select outcome from public.mine") == [("ok",)]
     assert project.query_as(analyst, "select outcome from ops_transform_runs") == [("ok",)]
     assert_answers(project)
@@ -78,38 +79,54 @@ def test_a_view_with_other_columns_is_not_dropped_from_under_a_users_view(projec
     project.admin("drop view public.mine")
 
 
-def test_an_upgrade_that_changes_the_columns_of_an_inner_view_needs_no_help(project):
-    project.query("""
-        alter view stg_ops__results rename column failures to failure_count;
-        update ops__state set value = '"0.0.1"' where key = 'release'
+def test_a_view_with_other_columns_is_replaced_with_its_grants(project):
+    assert project.dbt("run", "--select", "ops_transform_runs").expect(0).ops_lines == []
+
+    analyst = f"{project.database.name}_analyst"
+    assert project.query_as(analyst, "select nodes from ops_transform_runs") == [(1,)]
+
+
+def test_an_upgrade_replaces_a_function_whose_signature_has_changed(project):
+    ((old,),) = project.query("select pg_get_functiondef('ops__accounts'::regproc)")
+    project.query(f"""
+        drop function ops__accounts cascade;
+        {old.replace("(pass uuid)", "(word uuid)").replace("ops__admits(pass)", "true")};
+        comment on function ops__accounts is 'Private to warehouse_ops.';
+        create view ops_loads as select account_id from ops__accounts(null);
+        drop function ops__fingerprint
     """)
 
-    assert project.dbt(*BUILD_PACKAGE).expect(0).ops_lines == []
+    assert project.dbt("run", "--select", "ops_loads").expect(0).ops_lines == []
 
-    assert project.admin("select relname from pg_class where relname ~ 'retired'") == []
-    assert project.query_as(f"{project.database.name}_analyst", "select outcome from ops_transform_runs") == [
-        ("ok",)
-    ]
     assert_answers(project)
 
 
 def test_tables_from_a_newer_release_are_left_alone(project):
-    project.query("""update ops__state set value = '2' where key in ('format', 'release')""")
+    project.query("""
+        update ops__state set value = to_jsonb(value::int + 100) where key = 'format';
+        create or replace function ops__fingerprint() returns text language sql as $$select 'newer'$$
+    """)
 
-    result = project.dbt("run", "--select", "ops_loads").expect(1)
+    with ddl_of(project) as statements:
+        result = project.dbt("run", "--select", "ops_loads").expect(1)
 
-    assert "have format 2, from a newer release of the package" in result.output
-    project.query("update ops__state set value = '1' where key = 'format'")
+    assert "from a newer release of the package. Upgrade it." in result.output
+    assert statements == []
+    project.query("""
+        update ops__state set value = to_jsonb(value::int - 100) where key = 'format';
+        delete from ops__state where key = 'fingerprint'
+    """)
 
 
 def test_a_project_wide_table_materialization_is_reported_and_its_fix_works(project):
+    build = ("run", "--select", "ops_loads", "+ops_model_performance")
     project.configure(models={"+materialized": "table"})
-    assert finding_names(project.dbt(*BUILD_PACKAGE).expect(0)) == ["view_is_table"]
+    assert finding_names(project.dbt(*build).expect(0)) == ["view_is_table"]
     assert_answers(project)
 
     project.configure(models={"warehouse_ops": {"+materialized": "ops_view"}})
-    assert project.dbt(*BUILD_PACKAGE).expect(0).ops_lines == []
-    assert len(public_views(project)) == 16
+    assert project.dbt(*build).expect(0).ops_lines == []
+    assert readable(project, project.reader_role) == public_views(project)
     assert_answers(project)
 
 

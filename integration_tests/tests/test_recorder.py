@@ -1,5 +1,7 @@
 """The built-in recorder, for a dbt role with no TEMPORARY privilege."""
 
+import json
+
 import pytest
 
 from integration_tests.tests.watching import BUILD_PACKAGE
@@ -64,13 +66,12 @@ def test_the_first_run_is_recorded_before_the_package_is_built(project):
 @pytest.mark.parametrize(
     "command",
     [
-        ("compile", "--select", "orders"),
         ("docs", "generate", "--select", "orders"),
         ("show", "--select", "orders"),
     ],
 )
 def test_a_command_that_builds_nothing_writes_nothing(project, command):
-    tables = ["ops__invocations", "ops__results", "ops__tasks", "ops__state"]
+    tables = ["ops__run_invocations", "ops__node_results", "ops__running", "ops__projects", "ops__state"]
     before = [stored(project, table) for table in tables]
 
     assert project.dbt(*command).expect(0).ops_lines == []
@@ -79,14 +80,14 @@ def test_a_command_that_builds_nothing_writes_nothing(project, command):
 
 
 def test_resources_are_written_only_when_they_change(project):
-    before = stored(project, "ops__resources"), stored(project, "ops__catalogs")
+    before = stored(project, "ops__nodes")
     project.dbt("seed").expect(0)
-    assert (stored(project, "ops__resources"), stored(project, "ops__catalogs")) == before
+    assert stored(project, "ops__nodes") == before
 
     project.write("models/schema.yml", SCHEMA.replace("name: orders", "name: orders\n    description: Sales"))
     project.dbt("test").expect(0)
 
-    assert len(set(stored(project, "ops__resources")) - set(before[0])) == 1
+    assert len(set(stored(project, "ops__nodes")) - set(before)) == 1
     assert project.reader("select node_name from ops_resources where description = 'Sales'") == [("orders",)]
 
 
@@ -101,7 +102,7 @@ def test_a_retry_after_fail_fast_is_the_final_attempt_of_the_same_run(project):
     assert project.reader(
         "select job_id, job_run_id, invocations, outcome from ops_transform_runs where is_latest_run"
     ) == [("nightly", "7", 2, "ok")]
-    assert project.query("select count(*) from ops__tasks where unfinished_since is not null") == [(0,)]
+    assert project.query("select count(*) from ops__running") == [(0,)]
 
 
 def test_source_freshness_is_recorded(project):
@@ -124,19 +125,21 @@ def test_a_failed_hook_of_the_project_makes_a_failed_run(project):
     ) == [("division_by_zero",)]
 
 
-@pytest.mark.parametrize(
-    ("env", "settings", "job"),
-    [
-        ({"GITHUB_RUN_ID": "11"}, None, (None, "11")),
-        (
-            {"DBT_CLOUD_JOB_ID": "c", "DBT_CLOUD_RUN_ID": "12", "GITHUB_RUN_ID": "0", "JOB_ID": ""},
-            None,
-            ("c", "12"),
-        ),
-        ({"JOB_ID": "lost", "JOB_RUN_ID": "13"}, {"job_id": 42}, ("42", "13")),
-    ],
-)
-def test_job_variables_name_the_run(project, env, settings, job):
-    project.dbt("run", "--select", "orders", env=env, vars=settings).expect(0)
+def test_job_variables_name_the_run_and_a_var_comes_first(project):
+    env = {"JOB_ID": "lost", "JOB_RUN_ID": "", "DBT_CLOUD_RUN_ID": "12", "GITHUB_RUN_ID": "0"}
 
-    assert project.reader("select job_id, job_run_id from ops_transform_runs where is_latest_run") == [job]
+    project.dbt("run", "--select", "orders", env=env, vars={"job_id": 42}).expect(0)
+
+    assert project.reader("select job_id, job_run_id from ops_transform_runs where is_latest_run") == [
+        ("42", "12")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("env", "job"),
+    [({"GITHUB_RUN_ID": "11"}, (None, "11")), ({"DBT_CLOUD_JOB_ID": "c", "JOB_ID": ""}, ("c", None))],
+)
+def test_the_first_variable_that_is_set_counts(project, env, job):
+    query = "select ops__variable(%(report)s, 'job_id'), ops__variable(%(report)s, 'job_run_id')"
+
+    assert project.query(query, {"report": json.dumps({"env": env})}) == [job]

@@ -5,17 +5,23 @@ import re
 import pytest
 import yaml
 
+import warehouse_ops
 from integration_tests.harness import DBT_EXECUTABLE, REPOSITORY
 
+PACKAGE = yaml.safe_load((REPOSITORY / "dbt_project.yml").read_text())
 PARSER = DBT_EXECUTABLE.with_name("dbt-core-experimental-parser")
 
 
-def test_the_release_in_the_macros_is_the_version():
-    """Otherwise an upgrade would keep the old database functions."""
-    version = yaml.safe_load((REPOSITORY / "dbt_project.yml").read_text())["version"]
-    macros = "".join(path.read_text() for path in (REPOSITORY / "macros/database").glob("*.sql"))
+def test_the_package_and_the_command_have_one_version():
+    assert warehouse_ops.__version__ == PACKAGE["version"]
 
-    assert set(re.findall(r"\d+\.\d+\.\d+", macros)) == {version}
+
+def test_only_versions_of_dbt_that_the_suite_runs_on_are_admitted():
+    tested = {
+        int(minor) for minor in re.findall(r"dbt-core==1\.(\d+)", (REPOSITORY / "pyproject.toml").read_text())
+    }
+
+    assert PACKAGE["require-dbt-version"] == [f">=1.{min(tested)}.0", f"<1.{max(tested) + 1}.0"]
 
 
 @pytest.mark.skipif(not PARSER.exists(), reason="dbt 2.0's parser comes with DBT=1.12")

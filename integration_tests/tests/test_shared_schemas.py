@@ -3,7 +3,8 @@
 import yaml
 
 from integration_tests.harness import load_recording
-from integration_tests.tests.watching import BUILD_PACKAGE, findings
+from integration_tests.tests.operating import operate
+from integration_tests.tests.watching import findings
 
 SAME_SCHEMA = {
     "macros/naming.sql": "{% macro generate_schema_name(custom, node) -%}"
@@ -22,17 +23,18 @@ def test_another_target_or_project_hides_nothing(new_project):
     """)
     shop.dbt("run", env={"DIVISOR": "0"}).expect(1)
 
-    shop.configure(vars={"ops_reloads": [{"source": "raw", "table": "journal"}]})
-    (finding,) = findings(shop.operation("check").expect(1))
+    journals = {"ops_reloads": [{"source": "raw", "table": "journal"}]}
+    shop.configure(vars=journals)
+    (finding,) = findings(operate(shop, "check", vars=journals).expect(1))
     assert finding.cause.startswith("ops_reloads has changed since the views were built")
-    shop.dbt("run", "--select", "stg_ops__loads").expect(0)
+    shop.dbt("run", "--select", "ops_loads").expect(0)
 
     developer = new_project(SAME_SCHEMA, database=shop.database, schema="dbt_dev")
-    (finding,) = findings(developer.dbt("run").expect(0))
+    (finding,) = findings(developer.dbt("run", "--select", "orders", "ops_loads").expect(0))
     assert finding.cause == "schema analytics_ops holds the history of target schema analytics"
 
     finance = new_project(SAME_SCHEMA, database=shop.database, schema="finance", config={"name": "finance"})
-    assert finance.dbt("run", "--select", "stg_ops__loads").expect(0).ops_lines == []
+    assert finance.dbt("run", "--select", "ops_loads").expect(0).ops_lines == []
 
     assert shop.reader("select subject from ops_alerts order by 1") == [("model.shop.orders",), ("raw/a",)]
 
@@ -40,7 +42,6 @@ def test_another_target_or_project_hides_nothing(new_project):
 def test_prune_never_deletes_through_a_clone_of_elementary(new_project):
     project = new_project({})
     load_recording(project, "production")
-    project.dbt(*BUILD_PACKAGE).expect(0)
     project.query("""
         create schema clone;
         create view clone.dbt_run_results as table production.dbt_run_results;
@@ -50,7 +51,7 @@ def test_prune_never_deletes_through_a_clone_of_elementary(new_project):
     before = project.query(count)
     project.configure(vars={"ops_elementary_schema": "clone"})
 
-    assert "does not hold elementary's tables" in project.dbt(*BUILD_PACKAGE).expect(1).output
+    assert "does not hold elementary's tables" in project.dbt("run", "-s", "ops_jobs").expect(1).output
     project.operation("prune", days=0.000001).expect(0)
 
     assert project.query(count) == before

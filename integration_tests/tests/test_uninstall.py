@@ -1,8 +1,10 @@
 """uninstall takes away all that the package added, and nothing else."""
 
+import psycopg
 import pytest
 
 from integration_tests.harness import load_recording
+from integration_tests.tests.operating import operate
 from integration_tests.tests.watching import BUILD_PACKAGE
 
 EVERYTHING = """
@@ -34,8 +36,8 @@ def test_in_a_shared_schema_only_the_packages_objects_go(project):
     project.admin("create view public.mine as table ops_alerts")
     built = set(project.admin(EVERYTHING))
 
-    refused = project.operation("uninstall", confirm=True).expect(1)
-    assert "nothing was removed: view public.mine depends on" in refused.output
+    with pytest.raises(psycopg.Error, match=r"nothing was removed: view public.mine depends on"):
+        operate(project, "uninstall", confirm=True)
     assert set(project.admin(EVERYTHING)) == built
 
     project.admin("drop view public.mine")
@@ -46,8 +48,8 @@ def test_in_a_shared_schema_only_the_packages_objects_go(project):
 def test_a_schema_of_its_own_goes_too(project):
     project.query("drop schema analytics_ops cascade")
     before = set(project.admin(EVERYTHING))
-    project.dbt("run", "--select", "+ops_loads", "stg_ops__results").expect(0)
+    project.dbt("run", "--select", "ops_loads").expect(0)
 
-    project.operation("uninstall", confirm=True).expect(0)
+    operate(project, "uninstall", confirm=True).expect(0)
 
     assert set(project.admin(EVERYTHING)) == before
