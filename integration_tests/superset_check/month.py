@@ -54,7 +54,7 @@ LOADS = """
         now() - hours * interval '1 hour' as loaded_at, 'loaded' as status
     from (values ('brand-eu', 4), ('brand-us', 3)) as loads (account_id, hours)
 """
-FAILED_LOAD = "insert into ads._reloads (account_id, status) values ('brand-us', 'failed')"
+FAILED_LOAD = "insert into ads._reloads values ('brand-us', null, null, now() - interval '2 hours', 'failed')"
 
 
 class Month:
