@@ -50,7 +50,7 @@ def test_the_views_agree_with_the_rules_after_every_step(elementary_history):
     run_state_machine_as_test(
         lambda: Days(elementary_history),
         settings=settings(
-            max_examples=STORIES or 6,
+            max_examples=STORIES or 12,
             stateful_step_count=30 if STORIES else 15,
             derandomize=not STORIES,
             suppress_health_check=list(HealthCheck),
