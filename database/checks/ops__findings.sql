@@ -149,7 +149,7 @@ language sql as $$
                 union all
                 (select string_to_table(known, null) except all select string_to_table(plain, null))) as differing
         ) as distance
-    where plain ~ '^[ops]{2,4}_|^ops' and not ops__defaults() ? substring(lower(given) from '^ops_(.*)')
+    where plain ~ '^[ops]{2,4}_|^ops' and not ops__defaults() ? coalesce(substring(lower(given) from '^ops_(.*)'), '')
         and (letters <= least(length(known) / 8, 2) + (length(plain) = length(known))::int or left(plain, 12) = left(known, 12)
             or length(plain) >= 10 and starts_with(known, rtrim(plain, 's')))
     order by given, letters

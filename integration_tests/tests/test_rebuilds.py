@@ -96,7 +96,7 @@ def test_an_upgrade_replaces_a_function_whose_signature_has_changed(project):
         drop function ops__fingerprint
     """)
 
-    assert project.dbt("run", "--select", "ops_loads").expect(0).ops_lines == []
+    assert project.dbt("run", "--select", "ops_loads", "ops_pipeline_health").expect(0).ops_lines == []
 
     assert_answers(project)
 
