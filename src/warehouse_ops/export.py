@@ -116,6 +116,7 @@ class Export:
             TemporaryDirectory(dir=path.parent, prefix=".warehouse-ops-") as folder,
             self.warehouse.connect() as connection,
         ):
+            connection.execute("set local cursor_tuple_fraction = 1")  # Plan for all rows, not the first.
             draft = Path(folder, "draft")
             if path.suffix.lower() == ".csv":
                 query = f"select {self.listed} from {self.queue.source} order by {self.queue.order}"
@@ -143,10 +144,12 @@ class Export:
     def _add_row_issues(self, connection: Connection, book: Workbook) -> None:
         tests = f"select distinct node_id, {MAY_INSPECT} as may from {self.queue.source} order by node_id"
         issues = f"select {self.listed} from {self.queue.source} and node_id = %(sheet)s"
+        # A left join, written so that it is never a nested loop: PostgreSQL can guess neither side's size.
         with_rows = f"""
             select i.*, {OWN_VALUES}
             from ({issues}) as i
-            left join ops__failing_rows_of(%(sheet)s) as f on f.row_key = i.row_key and i.state = 'active'
+            full join ops__failing_rows_of(%(sheet)s) as f on f.row_key = i.row_key and i.state = 'active'
+            where num_nulls(i.issue_id) = 0
         """
         for row in self.warehouse.query(connection, tests, self.queue.parameters):
             test = row["node_id"]
