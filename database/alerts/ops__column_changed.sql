@@ -13,6 +13,6 @@ language sql stable as $$
         order by node_key, column_name, changed_at desc
     ) as changes
     inner join ops__nodes using (node_key)
-    where resource_type = 'source' and not is_removed and old_value is not null and first_value is distinct from new_value
+    where resource_type = 'source' and not is_removed and coalesce(first_value, old_value) is not null and first_value is distinct from new_value
     group by node_key, node_id, owner
 $$;

@@ -78,12 +78,13 @@ begin
 end
 $$;
 
--- Stores the conditions as they are now. Hooks leave out the journals, which can be long. The caller holds the lock.
+-- Stores the conditions as they are now. Hooks leave out long journals. The caller holds the lock.
 create or replace function ops__observe(with_journals boolean) returns void
 language plpgsql as $$
 declare
     live ops__issues;
 begin
+    perform ops__forget_lost();
     for live in select * from ops__live_issues(ops__pass(), with_journals) loop
         if live.issue_key is null then
             insert into ops__issues (

@@ -1,3 +1,9 @@
+-- What ends a snooze early: a warning has become an error, or a test finds over twice the rows.
+create or replace function ops__is_worse(severity text, failures bigint, old_severity text, old_failures bigint) returns boolean
+language sql immutable as $$
+    select (severity = 'error' and old_severity = 'warn' or failures / 2.0 > old_failures) is true
+$$;
+
 -- Every open issue that stands for itself. A node that only misses the table of a failed model above it does not.
 create or replace function ops__open_issues(pass uuid) returns setof ops__alert
 language plpgsql stable security definer as $$
@@ -17,24 +23,27 @@ begin
             issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
             ops__title(alert_kind, error_kind, failures, node_name, tested_name, column_name, test_type) as title,
             message, node_key, null::int as job_key, nodes.owner, ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
-            skipped_nodes, null::timestamptz as well_at
+            skipped_nodes, null::timestamptz as well_at, failures
         from ops__issues as issues
         inner join ops__nodes as nodes using (node_key)
         where closed_at is null and condition_hash is null
             and (error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences)))
         union all
-        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at
+        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at, null
         from ops__live_issues(pass, true)
         where closed_at is null
     )
-    select open.*, snooze.is_on, case
+    select
+        issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at,
+        snooze.is_on, case
         when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
         else case when snooze.is_on then 0 else 2 end
     end
     from open
     left join ops__notes using (issue_id)
-    -- A snooze ends early when a warning becomes an error.
-    cross join lateral (select (snoozed_until > now() and open.severity >= snoozed_severity) is true as is_on) as snooze;
+    cross join lateral (
+        select (snoozed_until > now() and not ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)) is true as is_on
+    ) as snooze;
 end
 $$;
 

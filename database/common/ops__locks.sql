@@ -1,10 +1,9 @@
 -- One writer at a time settles the store. It holds this lock until its transaction ends.
 create or replace function ops__lock(patience text) returns void
-language plpgsql as $$
+language plpgsql set lock_timeout = '1s' as $$
 begin
     perform set_config('lock_timeout', patience, true);
     perform pg_advisory_xact_lock(hashtext('warehouse_ops store'), ops__home()::int);
-    set local lock_timeout = '1s';
 end
 $$;
 

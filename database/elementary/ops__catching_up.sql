@@ -123,6 +123,7 @@ begin
     insert into ops__feeds (feed) values ('elementary') on conflict do nothing;
     set local lock_timeout = '60s';
     select * into state from ops__feeds where feed = 'elementary' for update;
+    set local lock_timeout = '1s';
     if ops__is_following(state, marks) and not is_forced then
         return null;
     elsif state.finished_at is not null or ops__same_tables(state.tables, marks) is not true then

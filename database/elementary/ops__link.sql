@@ -51,8 +51,8 @@ declare
     results constant regclass := ops__find_table(places -> 'dbt_run_results');
     wanted record;
 begin
+    -- A link that is already there stays, with no trigger, so that history_behind tells of what is missed.
     if ops__other_follower(context, coalesce(results, ops__elementary('dbt_run_results'))) is not null then
-        update ops__settings set elementary = '{}' where elementary <> '{}';
         return;
     elsif results is not null and ops__find_table(places -> 'dbt_invocations') is not null then
         update ops__settings set elementary = places where elementary <> places;
@@ -79,34 +79,25 @@ end
 $$;
 
 -- What elementary commits is in the store when it commits. Whatever goes wrong here is counted, and left to `sync`.
+-- It declares no type of ours, since that could fail before the handler is in place.
 create or replace function ops__on_elementary() returns trigger
 language plpgsql security definer set lock_timeout = '250ms' as $$
 declare
     name constant text := tg_argv[0];
-    invocations ops__new_invocation[] := '{}';
-    results ops__new_result[] := '{}';
+    arrived record;
 begin
     if name = any(ops__elementary_catalog()) then
         perform ops__lock('250ms');
         perform ops__sync_elementary_catalog(null, true);
-        return null;
-    elsif not exists (select from added) then
-        return null;
     elsif exists (select from added offset 100000) then
         raise program_limit_exceeded;
-    elsif name = 'dbt_invocations' then
-        execute ops__elementary_query(name, 'added', 'ops__to_time') into invocations;
-    else
-        execute ops__elementary_query(name, 'added', 'ops__to_time') into results;
-    end if;
-
-    if ops__receive(invocations, results, '250ms') and invocations <> '{}' then
-        begin
-            perform ops__sync_elementary_catalog(ops__job_key((invocations[1]).project_name, (invocations[1]).job_id), false);
-            perform ops__note_source_columns((invocations[1]).started_at);
-        exception when others then
-            null; -- The next invocation does both again.
-        end;
+    elsif exists (select from added) then
+        execute ops__elementary_query(name, 'added', 'ops__to_time') into arrived;
+        if name = 'dbt_invocations' then
+            perform ops__receive_invocations(arrived.array);
+        else
+            perform ops__receive('{}', arrived.array, '250ms');
+        end if;
     end if;
     return null;
 exception when others or query_canceled then
@@ -116,5 +107,20 @@ exception when others or query_canceled then
         null;
     end;
     return null;
+end
+$$;
+
+-- elementary writes the invocation last, so that is when its catalog is whole and its job is known.
+create or replace function ops__receive_invocations(invocations ops__new_invocation[]) returns void
+language plpgsql as $$
+begin
+    if invocations <> '{}' and ops__receive(invocations, '{}', '250ms') then
+        begin
+            perform ops__sync_elementary_catalog(ops__job_key((invocations[1]).project_name, (invocations[1]).job_id), false);
+            perform ops__note_source_columns((invocations[1]).started_at);
+        exception when others then
+            null; -- The next invocation does both again.
+        end;
+    end if;
 end
 $$;

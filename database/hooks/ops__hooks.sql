@@ -144,8 +144,9 @@ declare
 begin
     perform ops__note_columns(array(select node_key from ops__nodes where node_key = any(ran) and is_built), invocation.started_at, invocation.revision);
     perform ops__note_reads(ops__read_by(ran), 'end');
+    perform ops__close_untracked_rows(invocation.invocation_key) where exists (select from ops__row_tests);
     perform ops__measure_daily();
-    perform ops__observe(false);
+    perform ops__observe(ops__journals_are_short());
 end
 $$;
 
@@ -175,15 +176,15 @@ begin
     if ops__is_owner() and (settings -> 'elementary' <> '{}' or context -> 'is_building' = 'true') then
         perform ops__link_elementary(context, settings);
     end if;
-    if settings ->> 'retention_days' is not null and exists (select from ops__views)
+    if (select elementary <> '{}' from ops__settings) and ops__trigger_on(ops__elementary('dbt_run_results')) is not null
+        and not ops__is_following((select feeds from ops__feeds as feeds where feed = 'elementary'), ops__elementary_marks())
+    then
+        return 'sync';
+    elsif settings ->> 'retention_days' is not null and exists (select from ops__views)
         and (select pruned_at > now() - interval '1 day' is not true from ops__settings)
     then
         update ops__settings set pruned_at = now();
         return 'prune';
-    elsif (select elementary <> '{}' from ops__settings) and ops__trigger_on(ops__elementary('dbt_run_results')) is not null
-        and not ops__is_following((select feeds from ops__feeds as feeds where feed = 'elementary'), ops__elementary_marks())
-    then
-        return 'sync';
     end if;
     return null;
 end

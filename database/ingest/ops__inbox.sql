@@ -21,7 +21,9 @@ $$;
 create or replace function ops__receive(invocations ops__new_invocation[], results ops__new_result[], patience text) returns boolean
 language plpgsql as $$
 begin
-    results := ops__shape(results);
+    if results <> '{}' then
+        results := ops__shape(results);
+    end if;
     begin
         -- Another isolation level would not show what the lock's last holder wrote.
         if current_setting('transaction_isolation') = 'read committed' and not ops__is_upgrading() then

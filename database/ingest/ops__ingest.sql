@@ -18,13 +18,16 @@ begin
     ) as named;
 
     select * into touched, left_runs from ops__note_invocations(invocations, results);
-    fresh := ops__add_results(results);
+    fresh := case when results = '{}' then '{}' else ops__add_results(results) end;
     -- The plans below must not take a table that has just doubled for the small one that it was.
     if cardinality(fresh) > (select greatest(reltuples, 300) from pg_class where oid = 'ops__node_results'::regclass) then
         perform ops__analyze(null);
     end if;
     perform ops__tally(fresh, 1) where fresh <> '{}';
-    touched := array(select unnest(touched) union select invocation_key from unnest(fresh) union select unnest(ops__add_loads(results)));
+    if exists (select from unnest(results) where max_loaded_at is not null) then
+        touched := touched || ops__add_loads(results);
+    end if;
+    touched := array(select unnest(touched) union select invocation_key from unnest(fresh));
     if touched = '{}' then
         return touched;
     end if;
@@ -39,7 +42,7 @@ begin
         perform ops__settle_issues(unsettled);
         perform ops__settle_skips(unsettled);
         perform ops__judge_builds(unsettled);
-        perform ops__resolve_running();
+        perform ops__resolve_running() where exists (select from ops__running);
     end if;
     -- Results that came before their invocation may have left the job that stands for none.
     perform ops__settle_jobs(ops__settle_runs(runs) || array(select job_key from ops__jobs where project_name is null and last_started_at is not null));
@@ -73,9 +76,7 @@ declare
     fresh ops__node_results[];
 begin
     with invocations as materialized (
-        select
-            stored.*,
-            array(select node_key from ops__node_results where invocation_key = stored.invocation_key) as node_keys
+        select stored.*
         from (select distinct invocation_id from unnest(results)) as given
         inner join ops__run_invocations as stored using (invocation_id)
     ),
@@ -88,7 +89,8 @@ begin
         from unnest(results) as result
         inner join invocations using (invocation_id)
         inner join ops__nodes as nodes using (node_id)
-        where node_key <> all(node_keys)
+        where (invocation_key, node_key) not in (
+            select invocation_key, node_key from ops__node_results where invocation_key = any(array(select invocation_key from invocations)))
         order by invocation_key, node_key, execution_seconds is null
     ),
 

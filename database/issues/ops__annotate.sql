@@ -88,7 +88,7 @@ begin
 
     with wanted as materialized (
         select
-            id, coalesce(old.version, 0) + 1 as next_version, new.*, old.snoozed_severity as old_severity, severity,
+            id, coalesce(old.version, 0) + 1 as next_version, new.*, severity, failures,
             (select string_agg(key || ': ' || coalesce(value #>> '{}', '(cleared)'), '; ')
             from jsonb_each(changes) where value <> coalesce(to_jsonb(old) -> key, 'null')) as detail
         from unnest(ids) as id
@@ -100,17 +100,20 @@ begin
     written as (
         insert into ops__notes (
             issue_id, version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity,
-            annotated_at, annotated_by)
+            snoozed_failures, annotated_at, annotated_by)
         select
             id, next_version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until,
-            case when changes ? 'snoozed_until' then severity else old_severity end, now(), who
+            case when changes ? 'snoozed_until' then severity else snoozed_severity end,
+            case when changes ? 'snoozed_until' then failures else snoozed_failures end, now(), who
         from wanted
-        where detail is not null or changes ->> 'snoozed_until' is not null and severity <> old_severity
+        where detail is not null or changes ->> 'snoozed_until' is not null and ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
         on conflict (issue_id) do update set (
-            version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity, annotated_at, annotated_by
+            version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity, snoozed_failures,
+            annotated_at, annotated_by
         ) = (
             excluded.version, excluded.workflow_status, excluded.assignee, excluded.note, excluded.ticket_url, excluded.verdict,
-            excluded.priority, excluded.snoozed_until, excluded.snoozed_severity, excluded.annotated_at, excluded.annotated_by)
+            excluded.priority, excluded.snoozed_until, excluded.snoozed_severity, excluded.snoozed_failures, excluded.annotated_at,
+            excluded.annotated_by)
         returning issue_id
     )
 
@@ -136,7 +139,9 @@ begin
             'model_slower', 'model_emptier', 'column_changed', 'table_growing', 'job_overdue', 'run_unfinished'))
         returning *
     loop
-        if issue.alert_kind = 'run_unfinished' then
+        if issue.alert_kind = 'history_behind' then
+            perform setval('ops__lost_command', 0);
+        elsif issue.alert_kind = 'run_unfinished' then
             delete from ops__running where job_key = issue.job_key and overdue_at <= now();
         elsif issue.alert_kind in ('model_slower', 'model_emptier') then
             delete from ops__deviations where node_key = issue.node_key and alert_kind = issue.alert_kind;

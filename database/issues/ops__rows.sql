@@ -144,6 +144,17 @@ begin
 end
 $$;
 
+-- A test that passes has no failing rows, also when it no longer tracks them.
+create or replace function ops__close_untracked_rows(invocation int) returns void
+language sql as $$
+    update ops__failed_rows as rows set
+        closed_at = results.started_at, close_reason = 'passed', last_run = runs, last_seen_at = coalesce(rows.last_seen_at, tests.last_seen_at)
+    from ops__node_results as results
+    inner join ops__row_tests as tests using (node_key)
+    where invocation_key = invocation and outcome = 'ok' and not is_empty and tests.last_seen_at < results.started_at
+        and rows.node_key = results.node_key and state = 'active'
+$$;
+
 -- Where the failures of a row issue, or of a test, are stored.
 create or replace function ops__row_source(id text) returns jsonb
 language sql stable security definer as $$

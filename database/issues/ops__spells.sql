@@ -104,6 +104,15 @@ declare
     joins jsonb;
     doubtful_from timestamptz;
 begin
+    -- On a good day there is no need even to plan the rest.
+    if not exists (
+        select from ops__node_results as results
+        where invocation_key = any(touched) and (outcome in ('failed', 'warn') or exists (
+            select from ops__issues where node_key = results.node_key and ends_at >= results.started_at)))
+    then
+        return;
+    end if;
+
     with spells as materialized (
         select
             spells.*, nodes.node_id, first.invocation_id, nullif(spells.ends_at, 'infinity') as passed_at,

@@ -56,3 +56,11 @@ language sql as $$
             where attrelid = relation and attnum > 0 and not attisdropped) as existing
     where mapped.value <> all(existing.names)
 $$;
+
+-- Whether a hook can afford to read them: tables of under 8 MB together.
+create or replace function ops__journals_are_short() returns boolean
+language sql stable as $$
+    select coalesce(bool_and(relkind = 'r') and sum(relpages) < 1000, false)
+    from ops__projects, jsonb_array_elements(journals) as journal
+    inner join pg_class on pg_class.oid = ops__find(journal -> 'place')
+$$;

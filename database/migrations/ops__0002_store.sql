@@ -351,6 +351,7 @@ create table ops__notes (
     priority text,
     snoozed_until timestamptz,
     snoozed_severity text,
+    snoozed_failures bigint,
     annotated_at timestamptz not null,
     annotated_by text not null
 );

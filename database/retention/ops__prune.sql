@@ -70,6 +70,13 @@ begin
 end
 $$;
 
+-- Not while another schema follows it and this one does not: that is production's, seen from another target.
+create or replace function ops__may_prune_elementary() returns boolean
+language sql stable as $$
+    select ops__trigger_on(results) is not null or not exists (select from pg_trigger where tgrelid = results and starts_with(tgname, 'warehouse_ops_'))
+    from ops__elementary('dbt_run_results') as results
+$$;
+
 -- The rest of the work, as [table, condition] for a slice of each table, since elementary's have no index to go by.
 -- In a condition, $1 is the cutoff and $2 the invocations that stay. The order changes by the day, so that a hook that
 -- gets only a few seconds comes to every slice.
@@ -96,7 +103,7 @@ language sql as $$
     select coalesce(jsonb_agg(jsonb_build_array(ops__name(relation), ops__slice(pages, step, steps) || ' and ' || condition)
         order by md5(concat(current_date, relation, step))), '[]')
     from targets, ops__pages(relation) as pages, lateral (select (pages / 10000 + 1)::int) as counted (steps), generate_series(0, steps - 1) as step
-    where has_table_privilege(relation, 'delete')
+    where has_table_privilege(relation, 'delete') and (relation = any(ops__own_relations()) or ops__may_prune_elementary())
 $$;
 
 -- One committed step of the operation, or of the hook's few seconds a day. Stopping anywhere leaves whole runs.
@@ -119,11 +126,14 @@ begin
     perform ops__claim(context);
     if ops__is_upgrading() then
         perform ops__refuse('the upgrade is not finished. Run: dbt run --select package:warehouse_ops');
+    elsif not context ? 'progress' and ops__is_behind_elementary() then
+        perform ops__refuse('elementary holds runs that are not taken in. Run `dbt run-operation warehouse_ops.sync` first');
     end if;
     spared := ops__spared_runs(cutoff);
 
     if not progress ? 'slice' then
         perform ops__lock('10s');
+        perform ops__forget_lost();
         update ops__settings set pruned_before = greatest(pruned_before, cutoff) where not is_dry;
         counts := ops__prune_runs(cutoff, spared, progress -> 'after', is_dry);
         progress := progress || case when counts is null then '{"slice": 0}' else jsonb_build_object('after', counts -> 'after') end;

@@ -36,7 +36,7 @@ begin
     foreach statement in array ops__drop_statements(ops__format_1_objects() || ops__format_1_indexes(), ops__format_1_functions()) loop
         execute statement;
     end loop;
-    delete from ops__state where key not in ('format', 'release', 'fingerprint') and not starts_with(key, 'target of ');
+    delete from ops__state where key not in ('format', 'release', 'schema', 'fingerprint') and not starts_with(key, 'target of ');
 exception when lock_not_available or deadlock_detected or dependent_objects_still_exist then
     null;
 end

@@ -28,6 +28,7 @@ language sql stable security definer as $$
     from pg_database
     where datname = current_database() and current_setting('track_counts')::boolean and not pg_is_in_recovery() and ops__admits(pass)
         and not exists (select from pg_stat_replication) and not exists (select from pg_replication_slots)
+        and to_regproc('aurora_replica_status') is null
 $$;
 
 -- What dbt reads to run these nodes: themselves and their parents, and on through views.
@@ -77,7 +78,7 @@ $$;
 -- Tables and indexes that nothing but dbt has read for 30 days. During a command a read cannot be told from dbt's, so
 -- what dbt keeps busy for half of the time is not listed.
 create or replace function ops__unread(pass uuid) returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
-language sql stable security definer rows 20 as $$
+language sql stable security definer rows 20 set enable_nestloop = off as $$
     with recursive unread as materialized (
         select marks.*
         from ops__reads as marks
@@ -87,13 +88,23 @@ language sql stable security definer rows 20 as $$
             and ops__statistics_since(pass) = (select statistics_since from ops__settings)
     ),
 
+    -- A model can also be declared as a source, and is then read without an edge.
+    edges as materialized (
+        select parent_key, child_key from ops__edges where not is_test
+        union all
+        select built.node_key, source.node_key
+        from ops__nodes as source
+        inner join ops__nodes as built using (schema_name, table_name)
+        where source.resource_type = 'source' and built.is_built and not source.is_removed
+    ),
+
     -- A view has no counter, but reading it moves those of its tables.
     used (node_key) as (
         select node_key from ops__nodes
-        where not is_removed and not is_test and resource_type <> 'analysis' and coalesce(materialization, '') not in ('view', 'ephemeral')
+        where not is_removed and not is_test and resource_type not in ('analysis', 'source') and coalesce(materialization, '') not in ('view', 'ephemeral')
             and node_key not in (select node_key from unread where shape = '')
         union
-        select parent_key from used inner join ops__edges on child_key = used.node_key
+        select parent_key from used inner join edges on child_key = used.node_key
     )
 
     select node_key, case when shape <> '' then relname::text end, unread_since, (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)

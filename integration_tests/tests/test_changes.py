@@ -92,6 +92,19 @@ def test_another_projects_changes_come_from_elementary(elementary_history):
     assert elementary_history.read(CHANGES) == [("staged", "code", "Code changed", None)]
 
 
+def test_a_source_column_that_comes_back_with_another_type_stays_an_alert(builtin_history):
+    history = builtin_history
+    history.catalog(Node("source.shop.raw.sales", schema="raw"))
+    for change in [
+        "create schema raw; create table raw.sales (id int, rate numeric)",
+        "alter table raw.sales drop rate",
+        "alter table raw.sales add rate integer",
+    ]:
+        history.execute(f"{change}; select ops__note_source_columns(now())")
+
+    assert history.column("select alert_kind from ops_alerts") == ["column_changed"]
+
+
 @pytest.fixture(scope="module")
 def project(new_project):
     project = new_project(FILES, config={"version": "3.1.0"})

@@ -72,7 +72,9 @@ def test_an_issue_shows_its_latest_error(history):
 def test_a_failure_that_a_retry_fixed_is_archived_as_retried_and_makes_the_node_flaky(history):
     for minutes, status in [(90, "error"), (80, "error"), (70, "success")]:
         history.invoke(ago(minutes=minutes), {ORDERS: status}, job_run_id="monday")
-    assert history.read("select state, close_reason, occurrences from ops_issues") == [("archived", "retried", 1)]
+    assert history.read("select state, close_reason, occurrences from ops_issues") == [
+        ("archived", "retried", 1)
+    ]
 
     for minutes in (20, 10):
         history.invoke(ago(minutes=minutes), {ORDERS: "error"}, job_run_id="tuesday")
@@ -134,6 +136,16 @@ def test_a_node_that_no_catalog_has_listed_yet_is_not_removed(history):
     history.invoke(ago(hours=1), {"model.billing.invoices": "error"}, project="billing")
 
     assert history.column("select state from ops_issues") == ["active", "active"]
+
+
+def test_a_snoozed_test_returns_when_it_finds_over_twice_the_rows(builtin_history):
+    history = builtin_history
+    history.invoke(ago(hours=3), {NOT_NULL: Result("fail", failures=12)})
+    history.annotate(history.column("select issue_id from ops_alerts"), snoozed_until=str(ago(days=-1)))
+
+    for hours, failures, alerts in [(2, 24, 0), (1, 25, 1)]:
+        history.invoke(ago(hours=hours), {NOT_NULL: Result("fail", failures=failures)})
+        assert history.column("select count(*) from ops_alerts") == [alerts]
 
 
 def test_retiring_a_renamed_project_closes_its_issues(builtin_history):

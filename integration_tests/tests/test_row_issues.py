@@ -96,6 +96,13 @@ def test_a_test_that_passes_under_its_threshold_has_no_active_rows(history):
     assert history.read(COUNTS) == [("archived", 2)]
 
 
+def test_a_pass_closes_the_rows_of_a_test_that_is_no_longer_tracked(history):
+    capture(history, 3, ["a"])
+    history.execute("select ops__look_around(%s)", [history.invoke(ago(hours=1), {TEST: "pass"})])
+
+    assert history.read(COUNTS) == [("archived", 1)]
+
+
 def test_a_column_can_name_each_rows_owner(history):
     history.catalog(Node(TEST, owner="finance"))
     capture(history, 1, [("a", "eu"), ("b", None)], owner_column="region")

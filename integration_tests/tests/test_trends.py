@@ -116,8 +116,10 @@ FILES = {
     "models/unread.sql": table("select id from {{ ref('base') }}"),
     "models/behind_view.sql": table("select 1 as id"),
     "models/window.sql": "select id from {{ ref('behind_view') }}",
-    "models/shown.sql": table("select 1 as id"),
+    "models/as_source.sql": table("select 1 as id"),
+    "models/shown.sql": table("select 1 as id -- {{ source('own', 'as_source') }}"),
     "models/properties.yml": """
+sources: [{name: own, schema: analytics, tables: [{name: as_source}]}]
 models: [{name: unread, columns: [{name: id, data_tests: [not_null]}]}]
 exposures: [{name: board, type: dashboard, owner: {name: bi}, depends_on: ["ref('shown')"]}]
 """,
@@ -143,6 +145,7 @@ def test_dbts_own_reads_and_rebuilds_do_not_count_and_anyone_elses_do(project):
     project.dbt("build", "--select", "package:shop").expect(0)
 
     assert project.reader(UNUSED) == [
+        ("as_source", True),
         ("base", True),
         ("behind_view", True),
         ("read", True),

@@ -33,7 +33,13 @@ select
     )) as title,
     notes.verdict,
     coalesce(notes.priority, nodes.priority) as priority,
-    case when issues.severity >= notes.snoozed_severity then notes.snoozed_until end as snoozed_until,
+    case
+        when
+            not {{ ops }}.ops__is_worse(
+                issues.severity, issues.failures, notes.snoozed_severity, notes.snoozed_failures
+            )
+            then notes.snoozed_until
+    end as snoozed_until,
     notes.annotated_by,
     nodes.tags,
     coalesce(jobs.project_name, nodes.package_name) as project_name,
