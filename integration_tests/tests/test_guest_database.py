@@ -14,7 +14,7 @@ import pytest
 from integration_tests.harness import Database, Project, postgres
 from integration_tests.harness.server import _free_port as free_port
 from integration_tests.harness.server import _run as run_program
-from integration_tests.tests.operating import add_target, readable
+from integration_tests.tests.operating import add_target, operate, readable
 from integration_tests.tests.watching import findings, public_views
 
 FILES = {
@@ -206,7 +206,7 @@ def test_a_restore_without_privileges_is_closed_again_by_the_next_command(projec
 
     (finding,) = findings(project.dbt(*RUN).expect(0))
     assert finding.name == "reader_cannot_read"
-    project.operation("grant_reader", role=project.reader_role).expect(0)
+    operate(project, "grant_reader", role=project.reader_role).expect(0)
 
     assert runs(project) == before + 1
     with project.connect(project.reader_role) as reader:
