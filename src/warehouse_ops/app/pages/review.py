@@ -32,19 +32,18 @@ EDITS = """
     order by e.issue_id, e.version
 """
 STORED_ROWS = """
-    select issue_id, names, texts, total
+    select row_key, names, texts, total
     from (
-        select i.issue_id, f.content, count(*) over issue as total, row_number() over issue as number
-        from {ops_row_issues} as i
-        join ops__failing_rows_of(%(of)s) as f on f.row_key = i.row_key
-        where i.issue_id = any(%(ids)s)
-        window issue as (partition by i.issue_id)
+        select row_key, content, count(*) over alike as total, row_number() over alike as number
+        from ops__failing_rows_of(%(of)s)
+        where row_key = any(%(keys)s)
+        window alike as (partition by row_key)
     ) as stored
     cross join lateral (
         select array_agg(key) as names, array_agg(value) as texts from json_each_text(content)
     ) as cells
     where number <= 10
-    order by issue_id, number
+    order by row_key, number
 """
 
 
@@ -95,7 +94,7 @@ def failing_rows(request: Request) -> Response:
             raise HTTPException(403, "This role may not read failing rows.")
         tests = visit.all(
             """
-            select node_id, array_agg(issue_id) as ids from {ops_row_issues}
+            select node_id, array_agg(issue_id) as ids, array_agg(row_key) as keys from {ops_row_issues}
             where issue_id = any(%(ids)s) and state = 'active' group by node_id
             """,
             ids=request.query_params.getlist("id"),
@@ -109,11 +108,14 @@ def _stored_rows(visit: Visit, test: Row) -> dict[str, str]:
     narrowest = test["node_id"] if test["ids"][1:] else test["ids"][0]
     try:
         with visit.connection.transaction():
-            rows = visit.all(STORED_ROWS, of=narrowest, ids=test["ids"])
+            rows = visit.all(STORED_ROWS, of=narrowest, keys=test["keys"])
     except UNREADABLE as error:
         refusal = error.diag.message_primary
-    found = {id: list(group) for id, group in groupby(rows, lambda row: row["issue_id"])}
-    return {id: render("rows", visit.request, rows=found.get(id, []), refusal=refusal) for id in test["ids"]}
+    found = {key: list(group) for key, group in groupby(rows, lambda row: row["row_key"])}
+    return {
+        id: render("rows", visit.request, rows=found.get(key, []), refusal=refusal)
+        for id, key in zip(test["ids"], test["keys"], strict=True)
+    }
 
 
 def download(request: Request) -> Response:
