@@ -1,13 +1,15 @@
 -- `places` has the `models` of this package and the relations of `elementary`, each a map from names to places.
 create or replace function ops__public_views(places jsonb) returns oid[]
 language sql stable as $$
-    select ops__find_all((select jsonb_object_agg(key, value) from jsonb_each(places -> 'models') where starts_with(key, 'ops_')))
+    select ops__find_all((select jsonb_object_agg(key, value) from jsonb_each(places -> 'models')
+        where starts_with(key, 'ops_')))
 $$;
 
 -- The package's tables, any inner model that a project's config turned into a relation, and all of elementary.
 create or replace function ops__private_relations(places jsonb) returns oid[]
 language sql stable as $$
-    select ops__private_tables() || ops__find_all(places -> 'elementary') || ops__find_all((select elementary from ops__settings))
+    select ops__private_tables() || ops__find_all(places -> 'elementary')
+        || ops__find_all((select elementary from ops__settings))
 $$;
 
 -- Each way in which a role can read or write something private, with the SQL that closes it.
@@ -33,7 +35,8 @@ language sql stable as $$
 
     -- A view runs with its owner's rights, so one on a private relation is as good as that relation.
     guarded as materialized (
-        select class.oid, class.relowner, class.relacl, class.relnamespace, class.relname, class.oid = any(private.oids) as is_private
+        select class.oid, class.relowner, class.relacl, class.relnamespace, class.relname,
+            class.oid = any(private.oids) as is_private
         from private, unnest(private.oids || ops__views_on(private.oids, ops__public_views(places))) as listed (oid)
         inner join pg_class as class on class.oid = listed.oid
         where class.oid = any(private.oids)
@@ -43,7 +46,8 @@ language sql stable as $$
     grants as (
         select guarded.*, (aclexplode(relacl)).* from guarded
         union
-        select guarded.*, (aclexplode(attacl)).* from guarded inner join pg_attribute on attrelid = guarded.oid and not attisdropped
+        select guarded.*, (aclexplode(attacl)).* from guarded
+        inner join pg_attribute on attrelid = guarded.oid and not attisdropped
     )
 
     select distinct
@@ -57,7 +61,8 @@ language sql stable as $$
         -- The dbt role needs its grants on another role's elementary.
         case when roles.rolname = current_user and not roles.is_self then roles.leave else format(
             case when grants.grantor = grants.relowner then '%s' else 'set role %2$s; %1$s; reset role' end,
-            format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)), grants.grantor::regrole)
+            format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)),
+            grants.grantor::regrole)
         end,
         roles.is_self is true and grants.is_private and grants.grantor = grants.relowner
     from grants
@@ -69,7 +74,8 @@ language sql stable as $$
     select
         case when roles.is_self then 'ownership' else 'membership in the owner, ' || roles.oid::regrole end,
         ops__name(guarded.oid),
-        case when roles.is_self then format('alter table %s owner to %I', ops__name(guarded.oid), current_user) else roles.leave end,
+        case when roles.is_self then format('alter table %s owner to %I', ops__name(guarded.oid), current_user)
+            else roles.leave end,
         false
     from guarded inner join roles on roles.oid = guarded.relowner
 
@@ -108,7 +114,8 @@ language sql stable as $$
         format('revoke execute on routine %s from %s', proc.oid::regprocedure, ops__grantee(acl.grantee)),
         false
     from pg_proc as proc, aclexplode(coalesce(proc.proacl, acldefault('f', proc.proowner))) as acl
-    where proc.prosecdef and not starts_with(proc.proname, 'ops__') and proc.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype)
+    where proc.prosecdef and not starts_with(proc.proname, 'ops__')
+        and proc.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype)
         and acl.grantee <> proc.proowner and (acl.grantee = 0 or acl.grantee in (select oid from roles))
         and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = proc.oid and deptype = 'e')
         and exists (

@@ -14,8 +14,10 @@ language sql stable as $$
     select array(
         select statement
         from unnest(roles) as role, pg_class as failures, unnest(array[
-            case when not has_schema_privilege(role, relnamespace, 'usage') then format('grant usage on schema %s to %I', relnamespace::regnamespace, role) end,
-            case when not has_table_privilege(role, failures.oid, 'select') then format('grant select on %s to %I', ops__name(failures.oid), role) end
+            case when not has_schema_privilege(role, relnamespace, 'usage')
+                then format('grant usage on schema %s to %I', relnamespace::regnamespace, role) end,
+            case when not has_table_privilege(role, failures.oid, 'select')
+                then format('grant select on %s to %I', ops__name(failures.oid), role) end
         ]) as statement
         where failures.oid = ops__find(place) and statement is not null)
 $$;
@@ -27,7 +29,8 @@ declare
     kind constant text := context ->> 'capability';
     arguments constant jsonb := ops__arguments(context, 'grant_' || kind, '{role, create}');
     name constant text := ops__checked('role', arguments -> 'role', 'name') #>> '{}';
-    may_create constant boolean := ops__checked('create', coalesce(arguments -> 'create', 'false'), 'true, false') = '"true"';
+    may_create constant boolean := ops__checked('create', coalesce(arguments -> 'create', 'false'),
+        'true, false') = '"true"';
     settings constant jsonb := ops__read_settings(context);
     places constant jsonb := context || jsonb_build_object('elementary', settings -> 'elementary');
     views constant oid[] := ops__public_views(places);
@@ -55,7 +58,8 @@ begin
 
     held := array(select distinct target from ops__ways_in(grantee, places) where is_direct and is_confined order by target);
     insert into ops__roles (role_name, capability) values (name, kind) on conflict do nothing;
-    perform ops__try(array(select fix from ops__ways_in(grantee, places) where is_direct and is_confined) || ops__lacking(grantee, kind, views));
+    perform ops__try(array(select fix from ops__ways_in(grantee, places) where is_direct and is_confined)
+        || ops__lacking(grantee, kind, views));
     perform ops__seal();
     remaining := ops__lacking(grantee, kind, views);
 
@@ -64,7 +68,8 @@ begin
             select format('revoked the privileges of %I on %s.', name, target)
             from unnest(held) as target
             where target not in (select way.target from ops__ways_in(grantee, places) as way where is_direct)
-        ) || array(select format('%I still reaches private data through %s.', name, how) from ops__ways_in(grantee, places) group by how);
+        ) || array(select format('%I still reaches private data through %s.', name, how)
+            from ops__ways_in(grantee, places) group by how);
         remaining := remaining || array(select distinct fix from ops__ways_in(grantee, places) order by fix);
     end if;
     if remaining = '{}' then
@@ -107,18 +112,21 @@ $$;
 create or replace function ops__revoke_reader(context jsonb) returns jsonb
 language plpgsql as $$
 declare
-    name constant text := ops__checked('role', ops__arguments(context, 'revoke_reader', '{role}') -> 'role', 'name') #>> '{}';
+    name constant text := ops__checked('role', ops__arguments(context, 'revoke_reader', '{role}') -> 'role',
+        'name') #>> '{}';
     reader constant oid := ops__role(name);
     settings constant jsonb := ops__read_settings(context);
     views constant oid[] := ops__public_views(context);
     failures oid[];
     lines text[] := array(
-        select format('remove %s from ops_reader_roles, or the next build grants it the views again.', name) where settings -> 'reader_roles' ? name);
+        select format('remove %s from ops_reader_roles, or the next build grants it the views again.', name)
+        where settings -> 'reader_roles' ? name);
     remaining text[];
 begin
     perform ops__require_owner('revoke_reader');
     perform ops__lock_grants();
-    failures := array(select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles where role_name = name and capability = 'inspector');
+    failures := array(select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles
+        where role_name = name and capability = 'inspector');
     delete from ops__roles where role_name = name;
     if reader is null then
         return jsonb_build_object('lines', format('role %I does not exist, so it holds nothing.', name) || lines);
@@ -134,9 +142,11 @@ begin
         union all
         select format('revoke all on %s from public', ops__name(view))
         from unnest(views) as view where has_any_column_privilege('public', view, 'select'));
-    if remaining = '{}' and exists (select from unnest(views) as view where has_any_column_privilege(reader, view, 'select')) then
+    if remaining = '{}' and exists (select from unnest(views) as view
+        where has_any_column_privilege(reader, view, 'select')) then
         perform ops__refuse(format('%I can still read the views, as a superuser, as their owner or through a column grant.', name));
     end if;
-    return jsonb_build_object('left', remaining, 'lines', array(select format('%I can read none of the views.', name) where remaining = '{}') || lines);
+    return jsonb_build_object('left', remaining, 'lines',
+        array(select format('%I can read none of the views.', name) where remaining = '{}') || lines);
 end
 $$;

@@ -16,7 +16,8 @@ $$;
 
 create or replace function ops__require_owner(operation text) returns void
 language sql as $$
-    select ops__refuse(format('%s must be run as role %s, which built the package.', operation, ops__owner())) where not ops__is_owner()
+    select ops__refuse(format('%s must be run as role %s, which built the package.', operation, ops__owner()))
+    where not ops__is_owner()
 $$;
 
 create or replace function ops__writers() returns oid[]
@@ -51,7 +52,8 @@ $$;
 create or replace function ops__private_tables() returns oid[]
 language plpgsql stable as $$
 begin
-    return ops__own_relations() || array(select ops__find(place)::oid from ops__views where not starts_with(model_name, 'ops_'))
+    return ops__own_relations() || array(select ops__find(place)::oid from ops__views
+        where not starts_with(model_name, 'ops_'))
         || case when ops__has_format_1() then ops__format_1_objects() end;
 end
 $$;
@@ -91,9 +93,11 @@ begin
             from ops__roles inner join pg_roles on rolname = role_name
             inner join functions on proname = any(ops__functions_of(capability)) and proowner <> pg_roles.oid
         )
-        select format('revoke all on function %s from %s cascade', oid::regprocedure, ops__grantee(grantee)) from (table held except table wanted) as extra
+        select format('revoke all on function %s from %s cascade', oid::regprocedure, ops__grantee(grantee))
+        from (table held except table wanted) as extra
         union all
-        select format('grant execute on function %s to %s', oid::regprocedure, ops__grantee(grantee)) from (table wanted except table held) as lacking
+        select format('grant execute on function %s to %s', oid::regprocedure, ops__grantee(grantee))
+        from (table wanted except table held) as lacking
         union all
         select distinct format('revoke all on %s from %s cascade', ops__name(oid), ops__grantee(grantee))
         from pg_class, aclexplode(relacl)
@@ -122,7 +126,8 @@ begin
         perform ops__try(array(
             select distinct format('revoke all on %s from %s', ops__name(class.oid), role::regrole)
             from pg_class as class, aclexplode(relacl), ops__readers(settings -> 'reader_roles')
-            where class.oid = any(ops__find_all(settings -> 'elementary')) and grantee = role and grantor = relowner and relowner <> role
+            where class.oid = any(ops__find_all(settings -> 'elementary')) and grantee = role and grantor = relowner
+                and relowner <> role
                 and pg_has_role(relowner, 'usage')));
     end if;
 end

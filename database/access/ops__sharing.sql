@@ -5,7 +5,8 @@ language sql stable as $$
     from (
         select jsonb_array_elements_text(configured)
         union
-        select role_name from ops__roles inner join pg_roles on rolname = role_name where capability in ('reader', 'reviewer')
+        select role_name from ops__roles inner join pg_roles on rolname = role_name
+        where capability in ('reader', 'reviewer')
     ) as listed (name)
     left join pg_roles on rolname = listed.name
 $$;
@@ -51,7 +52,8 @@ begin
         and ops__find_table(settings #> '{elementary, dbt_run_results}') is null
     then
         perform ops__refuse(format('ops_elementary_schema is %s, which does not hold elementary''s tables. It accepts their exact schema. '
-            'If they were never built, run `dbt run --select elementary` in the project that owns them.', settings -> 'elementary_schema'));
+            'If they were never built, run `dbt run --select elementary` in the project that owns them.',
+            settings -> 'elementary_schema'));
     end if;
     insert into ops__views as views (model_name, place) values (name, ops__place(context #> '{view, place}'))
     on conflict (model_name) do update set place = excluded.place where views.place <> excluded.place;
@@ -74,11 +76,13 @@ begin
         select format('revoke %s on %s from %s', privilege_type, ops__name(view), ops__grantee(acl.grantee))
         from pg_class, aclexplode(relacl) as acl
         where oid = view and grantor = relowner and acl.grantee <> relowner
-            and (privilege_type <> 'SELECT' or not starts_with(name, 'ops_') or grants is not null and acl.grantee <> all(grantees))));
+            and (privilege_type <> 'SELECT' or not starts_with(name, 'ops_') or grants is not null
+                and acl.grantee <> all(grantees))));
     -- Whoever may select needs the schema too, however they got the view.
     perform ops__try(array(
         select distinct unnest(ops__missing_grants(role, array[view]))
-        from (select unnest(grantees) union select acl.grantee from pg_class, aclexplode(relacl) as acl where oid = view) as roles (role)
+        from (select unnest(grantees) union select acl.grantee from pg_class, aclexplode(relacl) as acl
+            where oid = view) as roles (role)
         where starts_with(name, 'ops_')));
     return null;
 end

@@ -3,8 +3,10 @@ create or replace function ops__cron_field(field text, lowest int, highest int, 
 language sql immutable as $$
     with parts as (
         select
-            coalesce(substring(part[2] from '^[0-9]+$')::int, array_position(string_to_array(names, ' '), part[2]) + lowest - 1) as first,
-            coalesce(substring(part[3] from '^[0-9]+$')::int, array_position(string_to_array(names, ' '), part[3]) + lowest - 1) as last,
+            coalesce(substring(part[2] from '^[0-9]+$')::int,
+                array_position(string_to_array(names, ' '), part[2]) + lowest - 1) as first,
+            coalesce(substring(part[3] from '^[0-9]+$')::int,
+                array_position(string_to_array(names, ' '), part[3]) + lowest - 1) as last,
             part
         from string_to_table(lower(field), ',') as item,
             regexp_match(item, '^(?:([*])|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(?:/([1-9][0-9]?))?$') as part
@@ -12,7 +14,8 @@ language sql immutable as $$
     ranges as (
         select
             case when part[1] = '*' then lowest else first end as first,
-            case when part[3] is not null then last when part[1] = '*' or part[4] is not null then highest else first end as last,
+            case when part[3] is not null then last when part[1] = '*' or part[4] is not null then highest
+                else first end as last,
             coalesce(part[4]::int, 1) as step
         from parts
     )
@@ -21,7 +24,8 @@ language sql immutable as $$
 $$;
 
 -- The times that a cron expression names after `since`, up to `until`, on the clock of this zone.
-create or replace function ops__due_times(due text, zone text, since timestamptz, until timestamptz) returns setof timestamptz
+create or replace function ops__due_times(due text, zone text, since timestamptz, until timestamptz)
+returns setof timestamptz
 language plpgsql stable strict set search_path from current as $$
 declare
     fields constant text[] := regexp_split_to_array(coalesce(
@@ -35,7 +39,8 @@ begin
     return query
     select distinct at
     from generate_series((since at time zone zone)::date::timestamp, until at time zone zone, '1 day') as day,
-        lateral (select extract(day from day)::int = any(days), array[extract(dow from day), extract(isodow from day)]::int[] && weekdays)
+        lateral (select extract(day from day)::int = any(days),
+            array[extract(dow from day), extract(isodow from day)]::int[] && weekdays)
             as matches (by_day, by_weekday),
         unnest(hours) as hour, unnest(minutes) as minute,
         lateral (select (day + make_interval(hours => hour, mins => minute)) at time zone zone) as times (at)
@@ -65,7 +70,8 @@ $$;
 -- A success meets the next due time. The one after that needs another.
 create or replace function ops__misses_deadline_at(job ops__jobs) returns timestamptz
 language sql stable as $$
-    select coalesce(ops__due_after(job.due, job.timezone, job.last_succeeded_at - interval '1 microsecond', 2), job.declared_at)
+    select coalesce(ops__due_after(job.due, job.timezone, job.last_succeeded_at - interval '1 microsecond', 2),
+        job.declared_at)
 $$;
 
 create or replace function ops__read_jobs(jobs jsonb) returns jsonb
@@ -88,10 +94,13 @@ begin
         -- A job that is stored as it stands has passed these before.
         continue when exists (
             select from ops__jobs where due = job ->> 'due' and timezone = coalesce(job ->> 'timezone', 'UTC'));
-        if job ->> 'timezone' is not null and not exists (select from pg_timezone_names where lower(name) = lower(job ->> 'timezone')) then
-            perform ops__refuse('timezone in ops_jobs', job -> 'timezone', 'the name of a time zone, such as Europe/Amsterdam');
+        if job ->> 'timezone' is not null and not exists (select from pg_timezone_names
+            where lower(name) = lower(job ->> 'timezone')) then
+            perform ops__refuse('timezone in ops_jobs', job -> 'timezone',
+                'the name of a time zone, such as Europe/Amsterdam');
         elsif ops__due_after(job ->> 'due', 'UTC', now(), 1) is null then
-            perform ops__refuse('due in ops_jobs', job -> 'due', 'a cron expression of five fields that names a time, such as "30 6 * * 1-5"');
+            perform ops__refuse('due in ops_jobs', job -> 'due',
+                'a cron expression of five fields that names a time, such as "30 6 * * 1-5"');
         end if;
     end loop;
     return jobs;
@@ -114,10 +123,12 @@ begin
     end if;
     with updated as (
         update ops__jobs as stored set
-            due = job ->> 'due', timezone = zone, owner = ops__owner(job -> 'owner'), declared_at = coalesce(declared_at, now())
+            due = job ->> 'due', timezone = zone, owner = ops__owner(job -> 'owner'),
+            declared_at = coalesce(declared_at, now())
         from jsonb_array_elements(jobs) as job, coalesce(job ->> 'timezone', 'UTC') as zone
         where job_hash = ops__job_hash(project, job ->> 'job_id')
-            and (stored.due, stored.timezone, stored.owner) is distinct from (job ->> 'due', zone, ops__owner(job -> 'owner'))
+            and (stored.due, stored.timezone, stored.owner) is distinct from (job ->> 'due', zone,
+                ops__owner(job -> 'owner'))
         returning job_key
     )
     select array(table updated) into changed;
@@ -129,12 +140,14 @@ $$;
 create or replace function ops__on_time_rate(pass uuid, job int) returns double precision
 language sql stable security definer as $$
     with span as (
-        select due, timezone, greatest(least(first_started_at, declared_at), now() - interval '30 days', pruned_before) as since
+        select due, timezone, greatest(least(first_started_at, declared_at), now() - interval '30 days',
+            pruned_before) as since
         from ops__jobs, ops__settings
         where job_key = job and due is not null and ops__admits(ops__on_time_rate.pass)
     ),
     deadlines as materialized (
-        select array_agg(at order by at) as times, count(*) as total from span, ops__due_times(due, timezone, since, now()) as at
+        select array_agg(at order by at) as times, count(*) as total
+        from span, ops__due_times(due, timezone, since, now()) as at
     )
     select count(distinct place)::float8 / nullif((select total from deadlines), 0)
     from deadlines, ops__runs, width_bucket(completed_at - interval '1 microsecond', times) as place

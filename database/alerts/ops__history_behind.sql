@@ -4,7 +4,8 @@ create or replace function ops__mark_lost(report jsonb) returns void
 language sql as $$
     select setval('ops__lost_command', floor(extract(epoch from (report ->> 'started_at')::timestamptz))::bigint << 24
         | case when last_value = 0 or last_value & 16777215 = bits then bits else 0 end)
-    from ops__lost_command, lateral (select ops__job_hash(report ->> 'project_name', ops__variable(report, 'job_id')) & 16777215) as job (bits)
+    from ops__lost_command, lateral (select ops__job_hash(report ->> 'project_name',
+        ops__variable(report, 'job_id')) & 16777215) as job (bits)
 $$;
 
 -- When that command started, until it is imported or its job has run again. Of several jobs, every one must.
@@ -29,9 +30,11 @@ begin
             inner join ops__runs as runs using (job_key)
             inner join ops__run_invocations as invocations using (run_key)
             where runs.started_at > at - interval '17 hours' and invocations.completed_at is not null and (
-                job_hash & 16777215 = job_bits and (runs.started_at > at and nodes > 0 or date_trunc('second', invocations.started_at) = at)
+                job_hash & 16777215 = job_bits and (runs.started_at > at and nodes > 0
+                    or date_trunc('second', invocations.started_at) = at)
                 -- A run_results.json names no job, and dates the start a moment before the hook does.
-                or selection_hash is null and invocations.started_at between at - interval '1 second' and at + interval '1 second')));
+                or selection_hash is null and invocations.started_at between at - interval '1 second'
+                    and at + interval '1 second')));
 end
 $$;
 
@@ -59,7 +62,8 @@ language sql as $$
     )
 
     select
-        'history_behind', 'error', 'history/' || subject, anchor, since, 'The history is behind', message, null::int, null::int, null,
+        'history_behind', 'error', 'history/' || subject, anchor, since, 'The history is behind', message, null::int,
+        null::int, null,
         array(select node_key from ops__nodes where not is_test and not is_own), null::int, null::timestamptz
     from gaps
 $$;

@@ -11,9 +11,11 @@ $$;
 create or replace function ops__job_alerts() returns setof ops__condition
 language sql stable as $$
     select
-        kind, 'error', coalesce(alerts.subject, name), anchor, since, name || alerts.title, alerts.message, null::int, job_key, jobs.owner,
+        kind, 'error', coalesce(alerts.subject, name), anchor, since, name || alerts.title, alerts.message, null::int,
+        job_key, jobs.owner,
         ops__job_seats(job_key, since) || array(
-            select node_key from ops__node_states where skipped_at is not null and kind = 'hook_failed' and hook.node_key = any(skipped_for)),
+            select node_key from ops__node_states where skipped_at is not null and kind = 'hook_failed'
+                and hook.node_key = any(skipped_for)),
         null::int, null::timestamptz
     from ops__jobs as jobs
     cross join concat_ws('/', jobs.project_name, job_id) as name
@@ -22,7 +24,8 @@ language sql stable as $$
         select
             'job_overdue', null, last_started_at::text, last_started_at + usual_wait, ' is overdue',
             format('The last run started %s hours ago; the usual wait is up to %s.',
-                round(extract(epoch from now() - last_started_at) / 3600, 1), round(extract(epoch from usual_wait) / 3600, 1))
+                round(extract(epoch from now() - last_started_at) / 3600, 1),
+                round(extract(epoch from usual_wait) / 3600, 1))
         where now() > ops__overdue_at(last_started_at, usual_wait) and usual_wait is not null and due is null and (
             job_id is not null or not exists (
                 select from ops__jobs as other inner join ops__runs as runs using (job_key)
@@ -30,14 +33,19 @@ language sql stable as $$
         union all
         select
             'deadline_missed', null, last_succeeded_at::text, misses_deadline_at, ' missed its deadline',
-            coalesce('Its last successful run ended ' || ops__duration(now() - last_succeeded_at) || ' ago.', 'It has no successful run.')
+            coalesce('Its last successful run ended ' || ops__duration(now() - last_succeeded_at) || ' ago.',
+                'It has no successful run.')
         where now() >= misses_deadline_at
         union all
         select
-            case when hook.node_name = 'dbt' then 'run_failed' else 'hook_failed' end, case when hook.node_name <> 'dbt' then hook.node_id end,
-            null, broken_since, case when hook.node_name = 'dbt' then ': dbt did not get to run' else ': a hook failed' end, broken_message
+            case when hook.node_name = 'dbt' then 'run_failed' else 'hook_failed' end, case when hook.node_name <> 'dbt'
+                then hook.node_id end,
+            null, broken_since, case when hook.node_name = 'dbt' then ': dbt did not get to run'
+                else ': a hook failed' end, broken_message
         where broken_since is not null
-            and (jobs.project_name is not null or not exists (select from ops__runs where started_at > jobs.last_started_at and is_success))
+            and (jobs.project_name is not null or not exists (select from ops__runs
+                where started_at > jobs.last_started_at and is_success))
     ) as alerts (kind, subject, anchor, since, title, message)
-    where case when kind is not null then (jobs.project_name is not null or kind <> 'job_overdue') and not ops__is_retired(jobs) end
+    where case when kind is not null then (jobs.project_name is not null or kind <> 'job_overdue')
+        and not ops__is_retired(jobs) end
 $$;

@@ -5,14 +5,16 @@ language sql stable as $$
         select node_key, node_id, node_name, schema_name, table_name, owner
         from ops__nodes
         left join pg_namespace as space on nspname = schema_name::name
-        where resource_type in ('model', 'seed', 'snapshot') and not is_removed and not is_own and (is_local or space.oid is not null)
+        where resource_type in ('model', 'seed', 'snapshot') and not is_removed and not is_own
+            and (is_local or space.oid is not null)
             and materialization in ('table', 'view', 'incremental', 'materialized_view', 'seed', 'snapshot')
             and coalesce(database_name, current_database()) = current_database()
             and not exists (select from pg_class where relnamespace = space.oid and relname = table_name::name)
     )
     select
         'model_missing', 'error', node_id, passed_at::text, null::timestamptz, node_name || ' is missing',
-        format('%s.%s was built, and no longer exists.', schema_name, table_name), node_key, null::int, owner, array[node_key],
+        format('%s.%s was built, and no longer exists.', schema_name, table_name), node_key, null::int, owner,
+        array[node_key],
         null::int, null::timestamptz
     from absent
     inner join ops__node_states using (node_key)

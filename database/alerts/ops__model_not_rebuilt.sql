@@ -8,12 +8,15 @@ language sql stable as $$
         where skipped_at is not null and ended_at is null
             and not exists (
                 select from ops__issues
-                where ops__issues.node_key = any(skipped_for || states.node_key) and ends_at = 'infinity' and closed_at is null and severity = 'error')
-            and not exists (select from ops__jobs as jobs where broken_node_key = any(skipped_for) and not ops__is_retired(jobs))
+                where ops__issues.node_key = any(skipped_for || states.node_key) and ends_at = 'infinity'
+                    and closed_at is null and severity = 'error')
+            and not exists (select from ops__jobs as jobs
+                where broken_node_key = any(skipped_for) and not ops__is_retired(jobs))
     )
     select
         'model_not_rebuilt', 'error', node_id, null, skipped_at, node_name || ' was not rebuilt',
-        'It was skipped, and has not been built since.', node_key, null::int, owner, array[node_key], below.nodes::int - 1, null::timestamptz
+        'It was skipped, and has not been built since.', node_key, null::int, owner, array[node_key],
+        below.nodes::int - 1, null::timestamptz
     from (
         select root_key as node_key, count(*) as nodes
         from ops__roots(array(select node_key from waiting))

@@ -1,5 +1,6 @@
 -- What ends a snooze early: a warning has become an error, or a test finds over twice the rows.
-create or replace function ops__is_worse(severity text, failures bigint, old_severity text, old_failures bigint) returns boolean
+create or replace function ops__is_worse(severity text, failures bigint, old_severity text, old_failures bigint)
+returns boolean
 language sql immutable as $$
     select (severity = 'error' and old_severity = 'warn' or failures / 2.0 > old_failures) is true
 $$;
@@ -22,19 +23,22 @@ begin
         select
             issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
             ops__title(alert_kind, error_kind, failures, node_name, tested_name, column_name, test_type) as title,
-            message, node_key, null::int as job_key, nodes.owner, ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
+            message, node_key, null::int as job_key, nodes.owner,
+            ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
             skipped_nodes, null::timestamptz as well_at, failures
         from ops__issues as issues
         inner join ops__nodes as nodes using (node_key)
         where closed_at is null and condition_hash is null
             and (error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences)))
         union all
-        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at, null
+        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
+            skipped_nodes, well_at, null
         from ops__live_issues(pass, true)
         where closed_at is null
     )
     select
-        issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys, skipped_nodes, well_at,
+        issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
+        skipped_nodes, well_at,
         snooze.is_on, case
         when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
         else case when snooze.is_on then 0 else 2 end
@@ -42,14 +46,16 @@ begin
     from open
     left join ops__notes using (issue_id)
     cross join lateral (
-        select (snoozed_until > now() and not ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)) is true as is_on
+        select (snoozed_until > now() and not ops__is_worse(severity, failures, snoozed_severity,
+            snoozed_failures)) is true as is_on
     ) as snooze;
 end
 $$;
 
 create or replace function ops__status(level int, is_known boolean) returns text
 language sql immutable as $$
-    select case level when 3 then 'error' when 2 then 'warn' when 1 then 'running' else case when is_known then 'ok' else 'unknown' end end
+    select case level when 3 then 'error' when 2 then 'warn' when 1 then 'running' else case when is_known then 'ok'
+        else 'unknown' end end
 $$;
 
 -- For each node that these alerts reach, the worst level and the alert at the top of it. Tests are not followed.
@@ -97,12 +103,15 @@ begin
         -- --fail-fast also skips what does not lie below the failure.
         select held.node_key, level, issue_id, title, false
         from ops__roots(array(
-            select node_key from ops__node_states where skipped_at is not null except select node_key from blamed where level = 3)) as held
-        inner join (select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states where skipped_at is not null) as causes
+            select node_key from ops__node_states where skipped_at is not null except select node_key from blamed
+            where level = 3)) as held
+        inner join (select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states
+            where skipped_at is not null) as causes
             using (root_key)
         inner join unnest(alerts) as cause on cause.node_key = cause_key and cause.severity = 'error'
         union all
-        select node_key, 1, null, null, false from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
+        select node_key, 1, null, null, false from ops__roots(array(select unnest(node_keys) from ops__running
+            where overdue_at > now()))
     ) as levels
     order by node_key, level desc, is_own desc, title;
 end

@@ -45,7 +45,8 @@ begin
             and (nodes.project_name = project or nodes.project_name is null and resource_type <> 'operation'
                 -- elementary lists only these types.
                 and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
-                and exists (select from ops__nodes as other where other.project_name = project and other.package_name = nodes.package_name))
+                and exists (select from ops__nodes as other where other.project_name = project
+                    and other.package_name = nodes.package_name))
             and (runner.project_name is null or ops__is_retired(runner)
                 or (job_key = job or job is null and runner.job_id is null)
                 and (not is_disabled or vars_hash is not distinct from vars or last_at < as_of - interval '30 days'))
@@ -109,6 +110,7 @@ begin
     update ops__nodes set is_listed = false, is_runnable = false where project_name = project and not is_own;
     perform ops__end_nodes(array(select node_key from ops__nodes where project_name = project and not is_own), now());
     delete from ops__running where job_key in (select job_key from ops__jobs where project_name = project);
-    update ops__jobs set (due, misses_deadline_at, usual_wait, broken_since) = (null, null, null, null) where project_name = project;
+    update ops__jobs set (due, misses_deadline_at, usual_wait, broken_since) = (null, null, null, null)
+    where project_name = project;
 end
 $$;

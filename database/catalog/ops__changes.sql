@@ -21,7 +21,8 @@ begin
 
     with recursive seen as materialized (
         select distinct on (1)
-            ops__node_id(resource ->> 'node_id') as id, resource ->> 'checksum' as code, resource ->> 'config_hash' as config,
+            ops__node_id(resource ->> 'node_id') as id, resource ->> 'checksum' as code,
+            resource ->> 'config_hash' as config,
             resource -> 'macros' as macros
         from jsonb_array_elements(catalog -> 'resources') as resource
         union all
@@ -29,7 +30,8 @@ begin
     ),
 
     compared as materialized (
-        select id, seen.id is not null as is_there, old.id is not null as was_there, seen.code, seen.config, old.code as old_code, old.config as old_config
+        select id, seen.id is not null as is_there, old.id is not null as was_there, seen.code, seen.config,
+            old.code as old_code, old.config as old_config
         from seen
         full join (select * from ops__versions where job_key = base and project_name = project) as old using (id)
     ),
@@ -51,7 +53,8 @@ begin
         union all
         select id, 'config', 'Config changed', config from compared where config <> old_config
         union all
-        select id, 'code', 'Macro ' || ops__first_few(array_agg(split_part(macro_id, '.', -1) order by macro_id), ', ') || ' changed',
+        select id, 'code', 'Macro ' || ops__first_few(array_agg(split_part(macro_id, '.', -1) order by macro_id), ', ')
+            || ' changed',
             md5(string_agg(code, '' order by macro_id))
         from through_macros
         group by id
@@ -69,20 +72,24 @@ begin
                 and (earlier.change_kind, left(earlier.detail, 4)) = (changes.change_kind, left(changes.detail, 4))
                 and not exists (
                     select from ops__changes as undone
-                    where undone.node_key = nodes.node_key and undone.change_key > earlier.change_key and undone.changed_at <= at
-                        and array[undone.change_kind, earlier.change_kind] <@ '{added, removed}' and undone.change_kind <> earlier.change_kind)
+                    where undone.node_key = nodes.node_key and undone.change_key > earlier.change_key
+                        and undone.changed_at <= at
+                        and array[undone.change_kind, earlier.change_kind] <@ '{added, removed}'
+                            and undone.change_kind <> earlier.change_kind)
             order by changed_at desc
             limit 1)
     ),
 
     forgotten as (
-        delete from ops__versions where job_key = line and project_name = project and id in (select id from compared where not is_there)
+        delete from ops__versions where job_key = line and project_name = project
+            and id in (select id from compared where not is_there)
     )
 
     insert into ops__versions (project_name, job_key, id, code, config)
     select project, line, id, code, config
     from compared
-    where is_there and (base is distinct from line or not was_there or (code, config) is distinct from (old_code, old_config))
+    where is_there and (base is distinct from line or not was_there
+        or (code, config) is distinct from (old_code, old_config))
     on conflict (job_key, project_name, id) do update set code = excluded.code, config = excluded.config;
 
     insert into ops__version_lines (project_name, job_key, seen_from, seen_until) values (project, line, at, at)

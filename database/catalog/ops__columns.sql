@@ -9,7 +9,8 @@ begin
         inner join pg_namespace as space on nspname = schema_name::name
         inner join pg_class as class on relnamespace = space.oid and relname = table_name::name
         inner join pg_attribute on attrelid = class.oid and attnum > 0 and not attisdropped
-        where node_key = any(nodes) and not is_removed and not is_own and coalesce(database_name, current_database()) = current_database()
+        where node_key = any(nodes) and not is_removed and not is_own
+            and coalesce(database_name, current_database()) = current_database()
         group by node_key
     ) as relations
     left join ops__node_columns as known using (node_key)
@@ -29,7 +30,8 @@ begin
         known.node_key, at,
         case when old is null then 'column_added' when new is null then 'column_removed' else 'column_retyped' end,
         concat_ws('.', schema_name, table_name, name) || case
-            when old is null then ' was added, as ' || new when new is null then ' was removed' else format(' went from %s to %s', old, new) end,
+            when old is null then ' was added, as ' || new when new is null then ' was removed'
+                else format(' went from %s to %s', old, new) end,
         -- No revision of the project changes a source.
         case when resource_type <> 'source' then revision end, name, old, new
     from jsonb_each(nodes) as given

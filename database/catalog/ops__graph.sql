@@ -21,7 +21,8 @@ begin
     table wanted except select parent_key, child_key, is_test from ops__edges;
 
     with recursive wanted (node_key, exposure_key) as (
-        select parent_key, child_key from ops__edges inner join ops__nodes on node_key = child_key where resource_type = 'exposure'
+        select parent_key, child_key from ops__edges inner join ops__nodes on node_key = child_key
+        where resource_type = 'exposure'
         union
         select parent_key, exposure_key from wanted inner join ops__edges on child_key = node_key
     ),
@@ -45,7 +46,8 @@ begin
     left join (select tested_key, count(*) as tests from ops__nodes where not is_removed group by tested_key) as counts
         on counts.tested_key = same.node_key
     left join by_seats on seat_keys = ops__seats(same.node_key, same.is_test, same.tested_key, same.parent_keys)
-    where same.node_key = nodes.node_key and (nodes.exposures, nodes.tests) is distinct from (names, coalesce(counts.tests, 0));
+    where same.node_key = nodes.node_key and (nodes.exposures, nodes.tests) is distinct from (names,
+        coalesce(counts.tests, 0));
 end
 $$;
 
@@ -54,7 +56,8 @@ $$;
 create or replace function ops__roots(nodes int[]) returns table (node_key int, root_key int)
 language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     with recursive families as materialized (
-        select parent_key, array_agg(child_key) as children from ops__edges where not is_test and nodes <> '{}' group by parent_key
+        select parent_key, array_agg(child_key) as children from ops__edges where not is_test and nodes <> '{}'
+        group by parent_key
     ),
 
     reached (node_key) as (

@@ -21,7 +21,8 @@ begin
     elsif settings ->> 'recorder' <> 'elementary' then
         return;
     elsif results is null then
-        return next array['not_recorded', 'elementary''s tables were never built, so it records nothing', 'dbt run --select elementary'];
+        return next array['not_recorded', 'elementary''s tables were never built, so it records nothing',
+            'dbt run --select elementary'];
     elsif ops__other_follower(context, results) is not null then
         return next array['not_recorded', format('elementary''s tables feed schema %s, of another target, so this one leaves them alone',
             ops__other_follower(context, results)), 'give this target an elementary of its own, or run uninstall in the other'];
@@ -31,7 +32,8 @@ begin
     elsif ops__unreadable_elementary() is not null then
         return next array['not_recorded', 'the dbt role cannot read elementary''s tables', ops__unreadable_elementary()];
     elsif is_here and switched_off is not null then
-        return next array['not_recorded', 'elementary''s uploads are switched off by ' || switched_off, 'remove that var, or set ops_recorder: builtin'];
+        return next array['not_recorded', 'elementary''s uploads are switched off by ' || switched_off,
+            'remove that var, or set ops_recorder: builtin'];
     end if;
 end
 $$;
@@ -39,15 +41,19 @@ $$;
 create or replace function ops__check_views(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
     with views as materialized (
-        select format('%I.%I', place ->> 0, place ->> 1) as name, relkind as kind, listed.key in (select model_name from ops__views) as was_built
+        select format('%I.%I', place ->> 0, place ->> 1) as name, relkind as kind,
+            listed.key in (select model_name from ops__views) as was_built
         from jsonb_each(context -> 'models') as listed
         cross join ops__place(listed.value) as place
         left join pg_namespace as space on nspname = (place ->> 0)::name
         left join pg_class on relnamespace = space.oid and relname = (place ->> 1)::name
     )
-    select array['view_missing', 'missing from the database: ' || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
-        case when not ops__is_owner() then format('as role %s, ', ops__owner()) else '' end || 'dbt run --select package:warehouse_ops']
-    from views where kind is null and (was_built or not context ? 'invocation' or context -> 'is_building' = 'true' and not ops__is_owner())
+    select array['view_missing', 'missing from the database: '
+        || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
+        case when not ops__is_owner() then format('as role %s, ', ops__owner())
+            else '' end || 'dbt run --select package:warehouse_ops']
+    from views where kind is null and (was_built or not context ? 'invocation' or context -> 'is_building' = 'true'
+        and not ops__is_owner())
     having count(*) > 0
     union all
     select array['view_is_table',
@@ -58,7 +64,8 @@ language sql as $$
     union all
     select array['upgrade_pending', 'views of the last release are still there, and show nothing that is recorded from now on',
         'dbt run --select package:warehouse_ops']
-    where case when ops__has_format_1() then ops__views_on(ops__format_1_objects(), '{}') && ops__public_views(context) or ops__is_upgrading() end
+    where case when ops__has_format_1() then ops__views_on(ops__format_1_objects(), '{}') && ops__public_views(context)
+        or ops__is_upgrading() end
 $$;
 
 create or replace function ops__check_readers(context jsonb, settings jsonb) returns setof text[]
@@ -78,13 +85,15 @@ begin
         end if;
         lacking := ops__lacking(reader.role, 'reader', ops__public_views(places));
         if lacking <> '{}' then
-            return next array['reader_cannot_read', format('role %I lacks: %s', reader.name, ops__first_few(lacking, '; ')), command];
+            return next array['reader_cannot_read', format('role %I lacks: %s', reader.name,
+                ops__first_few(lacking, '; ')), command];
         end if;
         return query
             select array['reader_reaches_private',
                 format('role %I reaches %s through %s', reader.name, ops__first_few(array_agg(distinct target), ', '), how),
                 -- grant_reader prints the SQL that is too long for a line.
-                case when bool_and(is_direct) or count(distinct fix) > 3 then command else string_agg(distinct fix, '; ') end]
+                case when bool_and(is_direct) or count(distinct fix) > 3 then command
+                    else string_agg(distinct fix, '; ') end]
             from ops__ways_in(reader.role, places)
             group by how;
     end loop;
@@ -111,10 +120,13 @@ begin
         ) as places (name, condition, cleanup)
     loop
         continue when has_table_privilege(place.relation, 'select') is not true;
-        execute format('select exists (select from %s where %s)', place.relation, place.condition) into has_rows using failed;
+        execute format('select exists (select from %s where %s)', place.relation, place.condition)
+            into has_rows using failed;
         if has_rows then
-            return next array['sample_rows', 'elementary is storing sample rows of your data in ' || ops__name(place.relation),
-                'set test_sample_row_count: 0, in vars and in any test''s meta, then ' || format(place.cleanup, ops__name(place.relation))];
+            return next array['sample_rows', 'elementary is storing sample rows of your data in '
+                || ops__name(place.relation),
+                'set test_sample_row_count: 0, in vars and in any test''s meta, then '
+                    || format(place.cleanup, ops__name(place.relation))];
         end if;
     end loop;
 end
@@ -123,7 +135,8 @@ $$;
 create or replace function ops__check_journals(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
     select array['journal_unreadable', format('the journal %s %s', name, problem), case
-        when problem like '%dbt role' then format('grant usage on schema %I to %I; grant select on %s to %2$I', journal #>> '{place, 0}', current_user, name)
+        when problem like '%dbt role' then format('grant usage on schema %I to %I; grant select on %s to %2$I',
+            journal #>> '{place, 0}', current_user, name)
         else 'have its loader write it, or correct ops_reloads' end]
     from jsonb_array_elements(settings -> 'reloads') as journal,
         format('%I.%I', journal #>> '{place, 0}', journal #>> '{place, 1}') as name,
@@ -133,13 +146,15 @@ language sql as $$
     select array['journal_unreadable', 'ops_reloads has changed since the views were built, so they do not follow it',
         'dbt run --select package:warehouse_ops']
     where exists (select from ops__views)
-        and not coalesce((select journals from ops__projects where project_name = context ->> 'project_name'), '[]') @> (settings -> 'reloads')
+        and not coalesce((select journals from ops__projects where project_name = context ->> 'project_name'),
+            '[]') @> (settings -> 'reloads')
 $$;
 
 -- A var that is nearly one of ours: it begins like one, or differs by a letter or two. A project's own ops_ var is left be.
 create or replace function ops__check_vars(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
-    select distinct on (given) array['unknown_setting', format('the var %s is not one of the package''s', given), 'rename it to ' || known]
+    select distinct on (given) array['unknown_setting', format('the var %s is not one of the package''s', given),
+        'rename it to ' || known]
     from jsonb_array_elements_text(context -> 'var_names') as given,
         regexp_replace(translate(lower(given), '-', '_'), '^warehouse_(?=ops_)', '') as plain,
         jsonb_object_keys(ops__defaults()) as setting, concat('ops_', setting) as known,
@@ -150,7 +165,8 @@ language sql as $$
                 (select string_to_table(known, null) except all select string_to_table(plain, null))) as differing
         ) as distance
     where plain ~ '^[ops]{2,4}_|^ops' and not ops__defaults() ? coalesce(substring(lower(given) from '^ops_(.*)'), '')
-        and (letters <= least(length(known) / 8, 2) + (length(plain) = length(known))::int or left(plain, 12) = left(known, 12)
+        and (letters <= least(length(known) / 8, 2) + (length(plain) = length(known))::int
+            or left(plain, 12) = left(known, 12)
             or length(plain) >= 10 and starts_with(known, rtrim(plain, 's')))
     order by given, letters
 $$;
@@ -169,7 +185,8 @@ begin
         case when context -> 'var_names' <> '[]' then 'vars' end], null)
     loop
         begin
-            execute format('select jsonb_agg(finding) from ops__check_%s($1, $2) as finding', subject) into found using context, settings;
+            execute format('select jsonb_agg(finding) from ops__check_%s($1, $2) as finding', subject)
+                into found using context, settings;
         exception when others then
             found := jsonb_build_array(array['check_failed', format('the check of %s could not run: %s', subject, sqlerrm),
                 'dbt run-operation warehouse_ops.check']);

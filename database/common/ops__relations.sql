@@ -26,7 +26,8 @@ language sql stable as $$
     select array(
         select class.oid
         from jsonb_each(places) as listed, ops__place(listed.value) as place, pg_namespace as namespace, pg_class as class
-        where namespace.nspname = (place ->> 0)::name and class.relname = (place ->> 1)::name and class.relnamespace = namespace.oid)
+        where namespace.nspname = (place ->> 0)::name and class.relname = (place ->> 1)::name
+            and class.relnamespace = namespace.oid)
 $$;
 
 -- `dbt clone` makes views of production's tables, and a delete would go through them.

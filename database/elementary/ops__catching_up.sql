@@ -32,10 +32,12 @@ $$;
 -- Rows that the store may lack: not pruned, and not of an invocation that was over and known by the last reading.
 create or replace function ops__unread_rows(feed ops__feeds) returns text
 language sql stable as $$
-    select format('generated_at collate "C" < %L is not true', (select to_char(pruned_before, 'YYYY-MM-DD HH24:MI:SS') from ops__settings))
+    select format('generated_at collate "C" < %L is not true',
+        (select to_char(pruned_before, 'YYYY-MM-DD HH24:MI:SS') from ops__settings))
         || case when feed.read_at is null then '' else format($sql$ and not exists (
             select from ops__run_invocations as known
-            where known.invocation_id = theirs.invocation_id and invocation_key <= %s and is_in_elementary and known.completed_at < %L
+            where known.invocation_id = theirs.invocation_id and invocation_key <= %s and is_in_elementary
+                and known.completed_at < %L
                 and exists (select from ops__node_results where invocation_key = known.invocation_key))
         $sql$, feed.last_invocation_key, feed.read_at - interval '1 day') end
 $$;
@@ -70,8 +72,10 @@ begin
         execute format($sql$
             select exists (
                 select from %s as theirs
-                where ctid >= '(%s,0)' and %s and %s and invocation_id not in (table ops__ignored) and invocation_id is not null
-                    and not exists (select from ops__run_invocations as known where known.invocation_id = left(theirs.invocation_id, 512)))
+                where ctid >= '(%s,0)' and %s and %s and invocation_id not in (table ops__ignored)
+                    and invocation_id is not null
+                    and not exists (select from ops__run_invocations as known
+                        where known.invocation_id = left(theirs.invocation_id, 512)))
         $sql$, ops__elementary(name), first_page, ops__unread_rows(null::ops__feeds), case name
             when 'dbt_invocations' then $sql$coalesce(command, '') not in ('compile', 'generate', 'show')$sql$
             else $sql$split_part(unique_id, '.', 2) not in ('elementary', 'warehouse_ops')$sql$
@@ -96,7 +100,8 @@ declare
 begin
     for name in select jsonb_object_keys(feed.tables) loop
         query := ops__elementary_query(name, format('(select * from %s as theirs where %s and %s) as theirs',
-            ops__elementary(name), ops__slice((feed.tables -> name -> 'pages')::bigint, feed.step, feed.steps), ops__unread_rows(feed)), to_time);
+            ops__elementary(name), ops__slice((feed.tables -> name -> 'pages')::bigint, feed.step, feed.steps),
+            ops__unread_rows(feed)), to_time);
         if name = 'dbt_invocations' then
             execute query into invocations;
         else
@@ -152,7 +157,8 @@ begin
         perform ops__sync_elementary_catalog(null, false);
     end if;
     update ops__feeds set (step, steps, tables, started_at, finished_at, read_at, last_invocation_key, missed_inserts) = (
-        state.step, state.steps, state.tables, state.started_at, state.finished_at, state.read_at, state.last_invocation_key, state.missed_inserts)
+        state.step, state.steps, state.tables, state.started_at, state.finished_at, state.read_at,
+        state.last_invocation_key, state.missed_inserts)
     where feed = 'elementary';
     return state;
 end

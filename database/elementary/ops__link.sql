@@ -30,7 +30,8 @@ $$;
 
 create or replace function ops__trigger_on(relation oid) returns oid
 language sql stable as $$
-    select min(oid) from pg_trigger where tgrelid = relation and tgfoid = 'ops__on_elementary'::regproc and tgenabled in ('O', 'A')
+    select min(oid) from pg_trigger where tgrelid = relation and tgfoid = 'ops__on_elementary'::regproc
+        and tgenabled in ('O', 'A')
 $$;
 
 -- The schema of another target of this project that follows these tables. Only a target named prod... takes over.
@@ -116,7 +117,8 @@ language plpgsql as $$
 begin
     if invocations <> '{}' and ops__receive(invocations, '{}', '250ms') then
         begin
-            perform ops__sync_elementary_catalog(ops__job_key((invocations[1]).project_name, (invocations[1]).job_id), false);
+            perform ops__sync_elementary_catalog(ops__job_key((invocations[1]).project_name,
+                (invocations[1]).job_id), false);
             perform ops__note_source_columns((invocations[1]).started_at);
         exception when others then
             null; -- The next invocation does both again.

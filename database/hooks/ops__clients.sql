@@ -11,7 +11,8 @@ declare
     touched int[];
 begin
     if ops__is_upgrading() then
-        raise 'the upgrade is not finished. Run: dbt run --select package:warehouse_ops' using errcode = 'object_not_in_prerequisite_state';
+        raise 'the upgrade is not finished. Run: dbt run --select package:warehouse_ops'
+            using errcode = 'object_not_in_prerequisite_state';
     end if;
     perform ops__lock('60s');
     perform ops__fold_inbox();
@@ -48,7 +49,8 @@ begin
 
     with reopened as (
         update ops__run_invocations as stored set is_described = false
-        from jsonb_to_recordset(manifests) as given (invocation_id text, project_name text), ops__runs as runs, ops__jobs as jobs
+        from jsonb_to_recordset(manifests) as given (invocation_id text, project_name text), ops__runs as runs,
+            ops__jobs as jobs
         where stored.invocation_id = given.invocation_id and runs.run_key = stored.run_key and jobs.job_key = runs.job_key
             and jobs.project_name <> given.project_name and not is_in_elementary and selection_hash is null
         returning stored.invocation_id, given.project_name, job_id, job_run_id, stored.started_at, stored.completed_at
@@ -69,7 +71,8 @@ $$;
 create or replace function ops__analyze(payload jsonb) returns jsonb
 language plpgsql security definer as $$
 begin
-    analyze (skip_locked) ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes, ops__node_states, ops__edges,
+    analyze (skip_locked) ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes,
+    ops__node_states, ops__edges,
         ops__issues, ops__days;
     return null;
 end
@@ -79,7 +82,8 @@ $$;
 create or replace function ops__report_exit(report jsonb) returns jsonb
 language plpgsql security definer as $$
 declare
-    failure constant jsonb := report || jsonb_build_object('invocation_id', report -> 'watch_id', 'results', jsonb_build_array(
+    failure constant jsonb := report || jsonb_build_object('invocation_id', report -> 'watch_id', 'results',
+        jsonb_build_array(
         jsonb_build_object('node_id', format('operation.%s.dbt', report ->> 'project_name'), 'status', 'error')));
     runs int[];
 begin
@@ -96,7 +100,8 @@ begin
         select from ops__jobs
         inner join ops__runs using (job_key)
         inner join ops__run_invocations as recorded using (run_key)
-        where job_hash = ops__job_hash(report ->> 'project_name', ops__variable(report, 'job_id')) and outcome in ('failed', 'warn')
+        where job_hash = ops__job_hash(report ->> 'project_name', ops__variable(report, 'job_id'))
+            and outcome in ('failed', 'warn')
             and ops__runs.started_at > (report ->> 'started_at')::timestamptz - interval '16 hours'
             and recorded.started_at >= (report ->> 'started_at')::timestamptz))
     then

@@ -5,7 +5,8 @@
 create or replace function ops__own_report(context jsonb, settings jsonb) returns jsonb
 language sql immutable as $$
     select context -> 'invocation' || jsonb_build_object('project_name', coalesce(
-        case when settings ->> 'recorder' = 'elementary' then nullif(context #>> '{vars, project_name}', '') end, context ->> 'project_name'))
+        case when settings ->> 'recorder' = 'elementary' then nullif(context #>> '{vars, project_name}', '') end,
+        context ->> 'project_name'))
 $$;
 
 create or replace function ops__start(context jsonb) returns jsonb
@@ -16,12 +17,14 @@ declare
     report constant jsonb := ops__own_report(context, settings);
     invocation constant ops__new_invocation := ops__reported_invocation(report - 'completed_at');
     is_recorded constant boolean := settings ->> 'recorder' <> 'none';
-    is_building constant boolean := context -> 'is_building' = 'true' and ops__is_owner() and ops__fingerprint() = context ->> 'fingerprint';
+    is_building constant boolean := context -> 'is_building' = 'true' and ops__is_owner()
+        and ops__fingerprint() = context ->> 'fingerprint';
     job int;
 begin
     perform ops__claim(context);
     if is_recorded and not context ? 'catalog'
-        and not exists (select from ops__projects where project_name = project and fingerprint = context ->> 'catalog_fingerprint')
+        and not exists (select from ops__projects where project_name = project
+            and fingerprint = context ->> 'catalog_fingerprint')
     then
         return '{"needs_catalog": true}';
     elsif context ? 'catalog' then
@@ -38,14 +41,17 @@ begin
             job := ops__job_key(invocation.project_name, invocation.job_id);
             if context ? 'catalog' then
                 perform ops__sync_catalog(
-                    (context -> 'catalog') || (report - 'selected') || jsonb_build_object('project_name', project, 'fingerprint', context -> 'catalog_fingerprint'),
+                    (context -> 'catalog') || (report - 'selected')
+                        || jsonb_build_object('project_name', project, 'fingerprint', context -> 'catalog_fingerprint'),
                     job, invocation.started_at, true);
             else
-                update ops__projects set catalog_at = greatest(catalog_at, invocation.started_at) where project_name = project;
+                update ops__projects set catalog_at = greatest(catalog_at, invocation.started_at)
+                where project_name = project;
                 perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at);
             end if;
             perform ops__note_source_columns(invocation.started_at);
-            perform ops__note_reads(ops__read_by(array(select node_key from ops__nodes where node_id = any(invocation.selected))), 'start');
+            perform ops__note_reads(ops__read_by(array(select node_key from ops__nodes
+                where node_id = any(invocation.selected))), 'start');
         end if;
     exception when lock_not_available or deadlock_detected then
         null; -- The next command does all of this again.
@@ -63,7 +69,8 @@ begin
         settings, false);
 exception
     when sqlstate 'OPS02' then
-        insert into ops__ignored select invocation.invocation_id where context -> 'elementary' <> '{}' on conflict do nothing;
+        insert into ops__ignored select invocation.invocation_id
+            where context -> 'elementary' <> '{}' on conflict do nothing;
         return '{}';
     when lock_not_available or deadlock_detected or insufficient_privilege then
         perform ops__mark_lost(report) where is_recorded and invocation.selected <> '{}';
@@ -95,18 +102,21 @@ begin
     begin
         perform ops__claim(context);
         if settings ->> 'recorder' <> 'none' then
-            is_stored := ops__receive(array[ops__reported_invocation(report)], array(select ops__reported_results(report)), '10s');
+            is_stored := ops__receive(array[ops__reported_invocation(report)],
+                array(select ops__reported_results(report)), '10s');
             if not is_stored and ops__is_upgrading() then
                 perform ops__warn_old_views(report);
             elsif not is_stored then
-                findings := findings || jsonb_build_array(array['not_recorded', 'the history is locked, so this invocation waits to be taken in',
+                findings := findings || jsonb_build_array(array['not_recorded',
+                    'the history is locked, so this invocation waits to be taken in',
                     'end the lock. The next dbt command then takes it in, and so does: dbt run-operation warehouse_ops.sync']);
             end if;
         end if;
     exception
         when sqlstate 'OPS02' then
             return ops__report(jsonb_build_array(array[
-                'not_recorded', sqlerrm, 'disable the package''s models for this target, or give them another +schema']), settings, settings ->> 'checks' = 'error');
+                'not_recorded', sqlerrm, 'disable the package''s models for this target, or give them another +schema']),
+                settings, settings ->> 'checks' = 'error');
         when others then
             perform ops__mark_lost(report) where settings ->> 'recorder' <> 'none';
             is_failing := true;
@@ -123,7 +133,8 @@ begin
         next := ops__upkeep(context, settings);
     exception when others then
         if is_stored and sqlstate not in ('55P03', '40P01') then
-            findings := findings || jsonb_build_array(array['check_failed', 'the upkeep after this invocation failed: ' || sqlerrm,
+            findings := findings || jsonb_build_array(array['check_failed',
+                'the upkeep after this invocation failed: ' || sqlerrm,
                 'dbt run-operation warehouse_ops.sync']);
         end if;
     end;
@@ -142,7 +153,8 @@ declare
     invocation constant ops__run_invocations := (select stored from ops__run_invocations as stored where invocation_id = id);
     ran constant int[] := array(select node_key from ops__node_results where invocation_key = invocation.invocation_key);
 begin
-    perform ops__note_columns(array(select node_key from ops__nodes where node_key = any(ran) and is_built), invocation.started_at, invocation.revision);
+    perform ops__note_columns(array(select node_key from ops__nodes where node_key = any(ran) and is_built),
+        invocation.started_at, invocation.revision);
     perform ops__note_reads(ops__read_by(ran), 'end');
     perform ops__close_untracked_rows(invocation.invocation_key) where exists (select from ops__row_tests);
     perform ops__measure_daily();

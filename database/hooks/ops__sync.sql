@@ -13,7 +13,8 @@ begin
         perform ops__claim(context);
         perform ops__link_elementary(context, ops__read_settings(context)) where ops__is_owner();
         if ops__unreadable_elementary() is not null then
-            perform ops__refuse('the dbt role cannot read elementary''s tables. Their owner must run: ' || ops__unreadable_elementary());
+            perform ops__refuse('the dbt role cannot read elementary''s tables. Their owner must run: '
+                || ops__unreadable_elementary());
         end if;
     end if;
 
@@ -30,7 +31,8 @@ begin
         return jsonb_build_object(
             'next', case when not is_brief or clock_timestamp() < (progress ->> 'since')::timestamptz + interval '5 seconds' then 'sync' end,
             'progress', progress || case when feed.step = feed.steps then jsonb_build_object(feed.feed, true) else '{}' end,
-            'lines', array(select format('taking in the history of %s: %s%%', feed.feed, 100 * feed.step / feed.steps) where feed.steps > 1));
+            'lines', array(select format('taking in the history of %s: %s%%', feed.feed, 100 * feed.step / feed.steps)
+                where feed.steps > 1));
     end if;
 
     perform ops__lock('10s');
@@ -40,7 +42,9 @@ begin
         perform ops__measure_daily();
         perform ops__observe(true);
     end if;
-    return jsonb_build_object('lines', array(select 'the history is up to date.' where is_operation and not exists (select from ops__inbox)),
-        'failure', case when is_operation and exists (select from ops__inbox) then 'the database refuses a message in ops__inbox.' end);
+    return jsonb_build_object('lines', array(select 'the history is up to date.'
+        where is_operation and not exists (select from ops__inbox)),
+        'failure', case when is_operation and exists (select from ops__inbox)
+            then 'the database refuses a message in ops__inbox.' end);
 end
 $$;

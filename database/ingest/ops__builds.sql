@@ -1,6 +1,7 @@
 create or replace function ops__deviates(kind text, value float8, median float8) returns boolean
 language sql immutable as $$
-    select case kind when 'model_slower' then value >= greatest(2 * median, median + 5) else median >= 10 and value < median / 2 end
+    select case kind when 'model_slower' then value >= greatest(2 * median, median + 5) else median >= 10
+        and value < median / 2 end
 $$;
 
 -- The earliest build from which all of a model's builds deviate from the three or more before it. The builds that
@@ -22,11 +23,14 @@ begin
     where node_key = node and started_at >= since and is_baseline and amount is not null;
 
     for place in reverse coalesce(cardinality(amounts), 0)..4 loop
-        mildest := case kind when 'model_slower' then least(mildest, amounts[place]) else greatest(mildest, amounts[place]) end;
+        mildest := case kind when 'model_slower' then least(mildest, amounts[place])
+            else greatest(mildest, amounts[place]) end;
         exit when not ops__deviates(kind, mildest, best);
-        select percentile_cont(array[0.5, 0.05]) within group (order by amount) into baseline from unnest(amounts[:place - 1]) as amount;
+        select percentile_cont(array[0.5, 0.05]) within group (order by amount) into baseline
+        from unnest(amounts[:place - 1]) as amount;
         -- The rows that a model adds vary by the hour, so it must also be below nearly every earlier build.
-        if ops__deviates(kind, mildest, baseline[1]) and (kind = 'model_slower' or not adds_rows or mildest < baseline[2]) then
+        if ops__deviates(kind, mildest, baseline[1]) and (kind = 'model_slower' or not adds_rows
+            or mildest < baseline[2]) then
             onset := row(node, kind, times[place], times[place - 1], baseline[1]);
         end if;
     end loop;
@@ -38,7 +42,8 @@ $$;
 create or replace function ops__judge_builds(touched int[]) returns void
 language plpgsql as $$
 declare
-    models constant int[] := array(select distinct node_key from ops__node_results where invocation_key = any(touched) and (is_baseline or is_empty));
+    models constant int[] := array(select distinct node_key from ops__node_results
+        where invocation_key = any(touched) and (is_baseline or is_empty));
 begin
     if models = '{}' then
         return;
@@ -52,7 +57,8 @@ begin
     delete from ops__deviations as deviations
     using ops__node_states as states
     where deviations.node_key = any(models) and states.node_key = deviations.node_key
-        and ops__deviates(alert_kind, case alert_kind when 'model_slower' then last_seconds else last_rows end, median) is not true;
+        and ops__deviates(alert_kind, case alert_kind when 'model_slower' then last_seconds else last_rows end,
+            median) is not true;
 
     -- Only a build that stands out from the best of the last sixty is worth reading a month for.
     insert into ops__deviations
@@ -61,7 +67,8 @@ begin
     inner join ops__nodes using (node_key)
     cross join lateral (
         select min(execution_seconds) as seconds, max(rows_affected) as rows
-        from (select * from ops__node_results where node_key = states.node_key and is_baseline order by started_at desc limit 60) as recent
+        from (select * from ops__node_results where node_key = states.node_key and is_baseline
+            order by started_at desc limit 60) as recent
     ) as best
     cross join unnest(array[
         case when ops__deviates('model_slower', last_seconds, best.seconds) then 'model_slower' end,

@@ -18,7 +18,8 @@ end
 $$;
 
 -- Ingests now if it can, and otherwise leaves it in the inbox. Returns whether it could.
-create or replace function ops__receive(invocations ops__new_invocation[], results ops__new_result[], patience text) returns boolean
+create or replace function ops__receive(invocations ops__new_invocation[], results ops__new_result[], patience text)
+returns boolean
 language plpgsql as $$
 begin
     if results <> '{}' then
@@ -35,7 +36,8 @@ begin
     exception when lock_not_available or deadlock_detected then
         null;
     end;
-    insert into ops__inbox (invocations, results) values (jsonb_strip_nulls(to_jsonb(invocations)), jsonb_strip_nulls(to_jsonb(results)));
+    insert into ops__inbox (invocations, results) values (jsonb_strip_nulls(to_jsonb(invocations)),
+        jsonb_strip_nulls(to_jsonb(results)));
     return false;
 end
 $$;

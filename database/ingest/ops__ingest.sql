@@ -33,10 +33,12 @@ begin
     end if;
     perform ops__note_running(invocations, touched);
 
-    select * into runs, moved from ops__split_runs(array(select distinct run_key from ops__run_invocations where invocation_key = any(touched)));
+    select * into runs, moved from ops__split_runs(array(select distinct run_key from ops__run_invocations
+        where invocation_key = any(touched)));
     runs := array(select unnest(runs) union select unnest(left_runs));
     -- The nodes and issues have had what was pruned, and more of its story than comes back now.
-    unsettled := array(select invocation_key from ops__run_invocations where invocation_key = any(touched || moved) and not was_pruned);
+    unsettled := array(select invocation_key from ops__run_invocations
+        where invocation_key = any(touched || moved) and not was_pruned);
     if exists (select from ops__node_results where invocation_key = any(unsettled)) then
         perform ops__settle_nodes(unsettled);
         perform ops__settle_issues(unsettled);
@@ -45,7 +47,8 @@ begin
         perform ops__resolve_running() where exists (select from ops__running);
     end if;
     -- Results that came before their invocation may have left the job that stands for none.
-    perform ops__settle_jobs(ops__settle_runs(runs) || array(select job_key from ops__jobs where project_name is null and last_started_at is not null));
+    perform ops__settle_jobs(ops__settle_runs(runs)
+        || array(select job_key from ops__jobs where project_name is null and last_started_at is not null));
     return touched;
 end
 $$;
@@ -58,7 +61,8 @@ language sql as $$
         id,
         coalesce(name, case when kind in ('source', 'unit_test') then split_part(id, '.', -1) else regexp_replace(
             substr(id, length(kind || split_part(id, '.', 2)) + 3),
-            case kind when 'test' then '[.][0-9a-f]{10}$' when 'model' then '[.]v[0-9][^.]*(?:[.][0-9]+)*$' else '$' end, '') end),
+            case kind when 'test' then '[.][0-9a-f]{10}$' when 'model' then '[.]v[0-9][^.]*(?:[.][0-9]+)*$'
+                else '$' end, '') end),
         kind,
         split_part(id, '.', 2),
         case kind when 'unit_test' then 'unit' end,
@@ -90,14 +94,16 @@ begin
         inner join invocations using (invocation_id)
         inner join ops__nodes as nodes using (node_id)
         where (invocation_key, node_key) not in (
-            select invocation_key, node_key from ops__node_results where invocation_key = any(array(select invocation_key from invocations)))
+            select invocation_key, node_key from ops__node_results
+            where invocation_key = any(array(select invocation_key from invocations)))
         order by invocation_key, node_key, execution_seconds is null
     ),
 
     added as (
         insert into ops__node_results as stored (
             started_at, completed_at, execution_seconds, rows_affected, failures, max_loaded_at, invocation_key, node_key,
-            compile_seconds, is_final, is_counted, is_empty, is_baseline, status, outcome, materialization, error_kind, message)
+            compile_seconds, is_final, is_counted, is_empty, is_baseline, status, outcome, materialization,
+            error_kind, message)
         select
             started_at, completed_at, execution_seconds, case when built_as is distinct from 'view' then rows_affected end,
             -- Most results are tests that passed, and the views put their 0 back.
@@ -142,8 +148,10 @@ language plpgsql as $$
 begin
     with daily as materialized (
         select
-            node_key, result.started_at::date as day, job_key, count(*) as results, count(*) filter (where result.outcome <> 'skipped') as builds,
-            count(*) filter (where result.outcome = 'failed') as failures, coalesce(sum(execution_seconds), 0) as seconds, sum(rows_affected) as rows
+            node_key, result.started_at::date as day, job_key, count(*) as results, count(*)
+                filter (where result.outcome <> 'skipped') as builds,
+            count(*) filter (where result.outcome = 'failed') as failures, coalesce(sum(execution_seconds), 0) as seconds,
+            sum(rows_affected) as rows
         from unnest(arrived) as result
         inner join ops__run_invocations using (invocation_key)
         inner join ops__runs using (run_key)

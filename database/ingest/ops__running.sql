@@ -7,7 +7,8 @@ declare
 begin
     delete from ops__running as running
     using ops__run_invocations as stored
-    where running.invocation_key = any(touched) and stored.invocation_key = running.invocation_key and stored.completed_at is not null;
+    where running.invocation_key = any(touched) and stored.invocation_key = running.invocation_key
+        and stored.completed_at is not null;
 
     for started in
         select stored.*, given.selected, given.watch_id, jobs.job_key, jobs.longest_seconds
@@ -57,7 +58,8 @@ begin
         where jobs.job_key = running.job_key and runs.started_at > running.started_at - interval '16 hours'
             and exists (
                 select from ops__run_invocations as later
-                where later.run_key = runs.run_key and later.started_at > running.started_at and later.completed_at is not null
+                where later.run_key = runs.run_key and later.started_at > running.started_at
+                    and later.completed_at is not null
                     and exists (select from ops__node_results where invocation_key = later.invocation_key))
     ) and not exists (
         select from ops__nodes as nodes, ops__run_invocations as killed

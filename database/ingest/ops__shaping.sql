@@ -14,7 +14,8 @@ begin
             from jsonb_array_elements(pairs) as pair, string_to_table(pair ->> 1, '.') as part
             where not exists (
                 select from ops__nodes
-                where node_id = pair ->> 0 and (left(md5(lower(part)), 8) = any(word_hashes) or lower(column_name) = lower(part)))
+                where node_id = pair ->> 0 and (left(md5(lower(part)), 8) = any(word_hashes)
+                    or lower(column_name) = lower(part)))
         ),
 
         unknown as (
@@ -28,7 +29,8 @@ begin
                 union all
                 select attname from pg_attribute where attname in (select part::name from unwritten)
                 union all
-                select name from ops__nodes, unnest(array[schema_name, table_name]) as name where name is not null and not is_test
+                select name from ops__nodes, unnest(array[schema_name, table_name]) as name
+                where name is not null and not is_test
                 union all
                 select column_name from ops__changes where column_name is not null)
         )
@@ -53,7 +55,8 @@ language sql stable as $$
                 when lower(status) = 'warn' then coalesce(outcome, 'warn')
                 -- An ephemeral model has no result. When it breaks, dbt skips what is built on it, with this message.
                 when lower(status) = 'skipped' then
-                    case when starts_with(message, 'Compilation Error') or error_kind is not null then 'failed' else 'skipped' end
+                    case when starts_with(message, 'Compilation Error') or error_kind is not null then 'failed'
+                        else 'skipped' end
                 else 'unknown'
             end as verdict
         from unnest(results) as result
@@ -84,7 +87,8 @@ language sql stable as $$
             left(invocation_id, 512), ops__node_id(node_id), node_name, lower(status), verdict, started_at, completed_at,
             nullif(execution_seconds, 'NaN'), compile_seconds,
             -- dbt reports -1 or 0 rows for a view, and 1 for a test.
-            case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot') and materialization is distinct from 'view'
+            case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot')
+                and materialization is distinct from 'view'
                 then rows_affected end,
             failures,
             -- dbt dates an empty table to the year 1.

@@ -43,7 +43,8 @@ $$;
 create or replace function ops__skips(pass uuid, invocation int) returns table (cause_key int, node_key int)
 language plpgsql stable security definer rows 10 set enable_seqscan = off as $$
 begin
-    if ops__admits(pass) and exists (select from ops__node_results where invocation_key = invocation and outcome = 'skipped') then
+    if ops__admits(pass) and exists (select from ops__node_results
+        where invocation_key = invocation and outcome = 'skipped') then
         return query select * from ops__skipped_for(invocation);
     end if;
 end
@@ -55,17 +56,20 @@ language plpgsql set enable_nestloop = off set enable_seqscan = on as $$
 declare
     invocation int;
 begin
-    if not exists (select from ops__node_results where invocation_key = any(touched) and outcome in ('failed', 'skipped')) then
+    if not exists (select from ops__node_results where invocation_key = any(touched)
+        and outcome in ('failed', 'skipped')) then
         return;
     end if;
 
     for invocation in
         (select distinct on (node_key) invocation_key
         from ops__node_results inner join ops__node_states using (node_key)
-        where invocation_key = any(touched) and outcome = 'skipped' and not is_empty and started_at > coalesce(passed_at, '-infinity')
+        where invocation_key = any(touched) and outcome = 'skipped' and not is_empty
+            and started_at > coalesce(passed_at, '-infinity')
         order by node_key, started_at desc)
         union
-        select last_invocation_key from ops__issues where closed_at is null and last_invocation_key = any(touched) and severity = 'error'
+        select last_invocation_key from ops__issues where closed_at is null and last_invocation_key = any(touched)
+            and severity = 'error'
     loop
         with skips as materialized (
             select * from ops__skipped_for(invocation)
@@ -85,7 +89,8 @@ begin
                 select node_key from ops__node_results where invocation_key = invocation and outcome = 'failed' limit 20))
         from ops__node_results as results
         inner join ops__nodes using (node_key)
-        left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes using (node_key)
+        left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes
+            using (node_key)
         where results.invocation_key = invocation and results.outcome = 'skipped' and not results.is_empty and is_built
             and states.node_key = results.node_key and results.started_at >= coalesce(states.skipped_at, '-infinity')
             and results.started_at > coalesce(states.passed_at, '-infinity');
@@ -97,14 +102,18 @@ begin
         from ops__issues as issues
         inner join ops__run_invocations as invocations on invocation_key = last_invocation_key
         inner join ops__runs as runs using (run_key)
-        where issues.closed_at is null and alert_kind = 'model_failed' and invocation_key = any(touched) and job_run_id is not null
-            and not exists (select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped')
+        where issues.closed_at is null and alert_kind = 'model_failed' and invocation_key = any(touched)
+            and job_run_id is not null
+            and not exists (select from ops__node_results
+                where invocation_key = invocations.invocation_key and outcome = 'skipped')
     )
-    update ops__node_states as states set skipped_at = last_seen_at, was_never_started = true, skipped_for = array[failed.node_key]
+    update ops__node_states as states set skipped_at = last_seen_at, was_never_started = true,
+        skipped_for = array[failed.node_key]
     from ops__roots(array(select node_key from failed)) as below
     inner join failed on failed.node_key = below.root_key
     inner join ops__nodes as nodes on nodes.node_key = below.node_key
-    where states.node_key = below.node_key and nodes.is_built and states.job_key = failed.job_key and states.last_at < last_seen_at
+    where states.node_key = below.node_key and nodes.is_built and states.job_key = failed.job_key
+        and states.last_at < last_seen_at
         and states.skipped_at is null;
 end
 $$;

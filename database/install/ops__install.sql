@@ -3,7 +3,8 @@
 do $install$
 declare
     release constant jsonb := current_setting('warehouse_ops.release');
-    newest_format constant int := (select max(substring(name from '[0-9]+')::int) from jsonb_object_keys(release -> 'migrations') as name);
+    newest_format constant int := (select max(substring(name from '[0-9]+')::int)
+        from jsonb_object_keys(release -> 'migrations') as name);
     home constant oid := (select oid from pg_namespace where nspname = release ->> 'schema');
     holder constant jsonb := release -> 'target';
     keeper oid;
@@ -64,7 +65,8 @@ begin
         begin
             execute statement;
         exception when duplicate_table or duplicate_object then
-            raise 'schema % has an object with a name that the package needs: %', current_schema, sqlerrm using errcode = 'OPS02';
+            raise 'schema % has an object with a name that the package needs: %', current_schema, sqlerrm
+                using errcode = 'OPS02';
         end;
     end loop;
     tables := array(select oid from pg_class where relnamespace = home and oid <> all(tables));

@@ -34,7 +34,8 @@ begin
         where relkind in ('r', 'S', 'c') and (oid = any(tables) or old_format = 1 and oid in (
             'ops__state'::regclass, 'ops__secret'::regclass, 'ops__imported_manifests'::regclass))
         union all
-        select format('comment on function %s is %L', oid::regprocedure, 'Private to warehouse_ops.') from unnest(functions) as oid
+        select format('comment on function %s is %L', oid::regprocedure, 'Private to warehouse_ops.')
+        from unnest(functions) as oid
         union all
         -- Functions that are called from outside take nothing from the caller's session. The others inherit from them.
         select format($sql$
@@ -66,7 +67,8 @@ language sql as $$
     select ops__refuse(format('%s would replace %s, which holds the package''s history. Give it another name or schema.',
         resource ->> 'node_id', ops__name(relation)))
     from jsonb_path_query(resources, '$[*] ? (@.identifier like_regex "^ops__" flag "i" && !(@.node_id starts with "source."))') as resource,
-        ops__find(ops__place(jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name'))) as relation
+        ops__find(ops__place(jsonb_build_array(resource -> 'schema', resource -> 'identifier',
+            resource -> 'relation_name'))) as relation
     where relation = any(ops__own_relations())
 $$;
 

@@ -81,7 +81,8 @@ begin
                 perform pg_sleep(1);
             when dependent_objects_still_exist then
                 get stacked diagnostics detail = pg_exception_detail;
-                raise '% must be dropped to be rebuilt, but %. Nothing changed. Drop what depends on it and build again.', name, detail;
+                raise '% must be dropped to be rebuilt, but %. Nothing changed. Drop what depends on it and build again.',
+                name, detail;
         end;
     end loop;
 

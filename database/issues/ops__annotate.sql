@@ -51,24 +51,29 @@ declare
     wrong jsonb;
 begin
     if given = '{}' then
-        perform ops__refuse('issue_id', payload -> 'issue_id', 'an issue_id from ops_alerts, ops_issues or ops_row_issues, or a list of them');
+        perform ops__refuse('issue_id', payload -> 'issue_id',
+            'an issue_id from ops_alerts, ops_issues or ops_row_issues, or a list of them');
     elsif exists (
-        select from (select payload ->> 'version' union all select value from jsonb_each_text(payload -> 'versions')) as versions (number)
+        select from (select payload ->> 'version' union all select value
+            from jsonb_each_text(payload -> 'versions')) as versions (number)
         where number !~ '^[0-9]{1,9}$')
     then
-        perform ops__refuse('version', coalesce(payload -> 'versions', payload -> 'version'), 'the issue''s version: a whole number, 0 before its first annotation');
+        perform ops__refuse('version', coalesce(payload -> 'versions', payload -> 'version'),
+            'the issue''s version: a whole number, 0 before its first annotation');
     elsif ops__is_upgrading() then
         perform ops__refuse('the upgrade is not finished. Run: dbt run --select package:warehouse_ops');
     end if;
     perform ops__lock('10s');
     if exists (
         select from unnest(given) as id
-        where not exists (select from ops__issues where issue_id = id) and not exists (select from ops__failed_rows where issue_id = id))
+        where not exists (select from ops__issues where issue_id = id)
+            and not exists (select from ops__failed_rows where issue_id = id))
     then
         perform ops__observe(true);
     end if;
 
-    select array_agg(distinct coalesce(merged_into, id)), jsonb_agg(id) filter (where issues.issue_id is null and rows.issue_id is null) -> 0
+    select array_agg(distinct coalesce(merged_into, id)), jsonb_agg(id)
+        filter (where issues.issue_id is null and rows.issue_id is null) -> 0
     into ids, wrong
     from unnest(given) as id
     left join ops__issues as issues on issues.issue_id = id
@@ -82,7 +87,8 @@ begin
     left join ops__notes on issue_id = id
     where coalesce(version, 0) <> coalesce(payload -> 'versions' ->> id, payload ->> 'version')::int;
     if wrong is not null then
-        raise 'conflict: someone has changed % since you read it. Nothing changed. Read it again.', ops__first_few(ops__items(wrong), ', ')
+        raise 'conflict: someone has changed % since you read it. Nothing changed. Read it again.',
+        ops__first_few(ops__items(wrong), ', ')
             using errcode = 'OPS04', detail = wrong;
     end if;
 
@@ -99,20 +105,25 @@ begin
 
     written as (
         insert into ops__notes (
-            issue_id, version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity,
+            issue_id, version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until,
+            snoozed_severity,
             snoozed_failures, annotated_at, annotated_by)
         select
             id, next_version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until,
             case when changes ? 'snoozed_until' then severity else snoozed_severity end,
             case when changes ? 'snoozed_until' then failures else snoozed_failures end, now(), who
         from wanted
-        where detail is not null or changes ->> 'snoozed_until' is not null and ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
+        where detail is not null or changes ->> 'snoozed_until' is not null
+            and ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
         on conflict (issue_id) do update set (
-            version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity, snoozed_failures,
+            version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity,
+            snoozed_failures,
             annotated_at, annotated_by
         ) = (
-            excluded.version, excluded.workflow_status, excluded.assignee, excluded.note, excluded.ticket_url, excluded.verdict,
-            excluded.priority, excluded.snoozed_until, excluded.snoozed_severity, excluded.snoozed_failures, excluded.annotated_at,
+            excluded.version, excluded.workflow_status, excluded.assignee, excluded.note, excluded.ticket_url,
+            excluded.verdict,
+            excluded.priority, excluded.snoozed_until, excluded.snoozed_severity, excluded.snoozed_failures,
+            excluded.annotated_at,
             excluded.annotated_by)
         returning issue_id
     )

@@ -45,7 +45,8 @@ begin
     for test in select jsonb_array_elements(context -> 'tests') loop
         begin
             source := jsonb_build_object(
-                'test_id', test -> 'test_id', 'place', ops__place(test -> 'place'), 'key', test #> '{ops, key}', 'owner_column', test #> '{ops, owner_column}');
+                'test_id', test -> 'test_id', 'place', ops__place(test -> 'place'), 'key', test #> '{ops, key}',
+                'owner_column', test #> '{ops, owner_column}');
             if test -> 'ops' <@ jsonb_build_object('priority', test #> '{ops, priority}') then
                 continue;
             elsif ops__items(source -> 'key') = '{}' or source @? '$.key[*] ? (@.type() != "string")' then
@@ -59,9 +60,11 @@ begin
                 ops__failures_query(source), case when test ->> 'status' = 'pass' then 0 else cap + 1 end)
             into keys, owners;
             is_cut_off := cardinality(keys) > cap or (cardinality(keys) >= (test ->> 'row_limit')::bigint) is true;
-            perform ops__try(ops__inspection_grants(source -> 'place', ops__store_rows(context, source, keys[:cap], owners[:cap], is_cut_off, cap)));
+            perform ops__try(ops__inspection_grants(source -> 'place',
+                ops__store_rows(context, source, keys[:cap], owners[:cap], is_cut_off, cap)));
         exception when others then
-            findings := findings || jsonb_build_array(array['rows_not_captured', format('test %s: %s', test ->> 'name', sqlerrm),
+            findings := findings || jsonb_build_array(array['rows_not_captured',
+                format('test %s: %s', test ->> 'name', sqlerrm),
                 'give it store_failures: true, and meta: {ops: {key: [columns of its failures]}}']);
         end;
     end loop;
@@ -70,13 +73,15 @@ end
 $$;
 
 -- Opens and closes a test's row issues. A row that still fails is not written. Returns the inspectors.
-create or replace function ops__store_rows(context jsonb, source jsonb, keys text[], owners text[], is_cut_off boolean, cap int) returns text[]
+create or replace function ops__store_rows(context jsonb, source jsonb, keys text[], owners text[], is_cut_off boolean,
+    cap int) returns text[]
 language plpgsql security definer set enable_nestloop = off as $$
 declare
     id constant text := context #>> '{invocation, invocation_id}';
     seen_at constant timestamptz := context #>> '{invocation, completed_at}';
     is_empty constant boolean := context #> '{invocation, is_empty}' = 'true';
-    run constant text := coalesce((select run_id from ops__run_invocations inner join ops__runs using (run_key) where invocation_id = id), id);
+    run constant text := coalesce((select run_id from ops__run_invocations inner join ops__runs using (run_key)
+        where invocation_id = id), id);
     node int := (select node_key from ops__nodes where node_id = ops__node_id(source ->> 'test_id'));
     test ops__row_tests;
     this_run int;
@@ -101,13 +106,15 @@ begin
 
     compared as materialized (
         select row_key, open.issue_id, failing.row_key is not null as is_failing, failing.owner, failing.bucket,
-            (open.owner, open.bucket, open.last_seen_at, open.closed_at) is distinct from (failing.owner, failing.bucket, null, null) as differs
+            (open.owner, open.bucket, open.last_seen_at, open.closed_at) is distinct from (failing.owner, failing.bucket,
+                null, null) as differs
         from failing
         full join (select * from ops__failed_rows where node_key = node and last_run is null) as open using (row_key)
     ),
 
     changed as (
-        update ops__failed_rows as rows set (owner, bucket, last_seen_at, closed_at, close_reason) = (compared.owner, compared.bucket, null, null, null)
+        update ops__failed_rows as rows set (owner, bucket, last_seen_at, closed_at, close_reason) = (compared.owner,
+            compared.bucket, null, null, null)
         from compared
         where rows.node_key = node and rows.issue_id = compared.issue_id and is_failing and differs
     ),
@@ -119,7 +126,8 @@ begin
             close_reason = case when first_run = this_run then 'retried' else 'passed' end,
             flaky_until = case when test.runs = this_run then seen_at + interval '30 days' else flaky_until end
         from compared
-        where rows.node_key = node and rows.issue_id = compared.issue_id and not is_failing and not is_cut_off and is_empty is not true
+        where rows.node_key = node and rows.issue_id = compared.issue_id and not is_failing and not is_cut_off
+            and is_empty is not true
     ),
 
     earlier as (
@@ -131,14 +139,17 @@ begin
         group by row_key
     )
 
-    insert into ops__failed_rows (issue_id, node_key, row_key, owner, bucket, opened_at, first_run, is_recurring, flaky_until)
-    select 'row-' || left(md5(row_key || id), 20), node, row_key, owner, bucket, seen_at, this_run, had_issue is true, flaky_until
+    insert into ops__failed_rows (issue_id, node_key, row_key, owner, bucket, opened_at, first_run, is_recurring,
+        flaky_until)
+    select 'row-' || left(md5(row_key || id), 20), node, row_key, owner, bucket, seen_at, this_run,
+        had_issue is true, flaky_until
     from compared
     left join earlier using (row_key)
     where issue_id is null
     limit greatest(cap - (select count(*) from compared where issue_id is not null and (is_failing or is_cut_off)), 0);
 
-    update ops__row_tests set (runs, last_run_id, last_seen_at, is_limit_reached) = (this_run, run, seen_at, is_cut_off), source = ops__store_rows.source
+    update ops__row_tests set (runs, last_run_id, last_seen_at, is_limit_reached) = (this_run, run, seen_at, is_cut_off),
+        source = ops__store_rows.source
     where node_key = node;
     return array(select role_name from ops__roles inner join pg_roles on rolname = role_name where capability = 'inspector');
 end
@@ -148,7 +159,8 @@ $$;
 create or replace function ops__close_untracked_rows(invocation int) returns void
 language sql as $$
     update ops__failed_rows as rows set
-        closed_at = results.started_at, close_reason = 'passed', last_run = runs, last_seen_at = coalesce(rows.last_seen_at, tests.last_seen_at)
+        closed_at = results.started_at, close_reason = 'passed', last_run = runs,
+        last_seen_at = coalesce(rows.last_seen_at, tests.last_seen_at)
     from ops__node_results as results
     inner join ops__row_tests as tests using (node_key)
     where invocation_key = invocation and outcome = 'ok' and not is_empty and tests.last_seen_at < results.started_at

@@ -32,7 +32,8 @@ begin
         ('account_id', false, true), ('loaded_at', true, true), ('window_start', true, not is_dlt is true),
         ('window_end', true, not is_dlt is true), ('status', false, false), ('_dlt_load_id', false, false)
     ) as wanted (name, is_time, is_required)
-    left join pg_attribute on attrelid = relation and not attisdropped and attname = coalesce(own_names ->> wanted.name, wanted.name);
+    left join pg_attribute on attrelid = relation and not attisdropped
+        and attname = coalesce(own_names ->> wanted.name, wanted.name);
     if missing is not null then
         raise exception using errcode = 'OPS01', message = 'has no column for ' || missing;
     elsif fields ? '_dlt_load_id' and dlt_loads is null then
@@ -42,9 +43,12 @@ begin
     return format(
         'select %s as account_id, %s::timestamptz as loaded_at, %s::date as first_day, %s::date as last_day, '
         'case when %s then %s::text else ''uncommitted'' end as status, %s from %s as journal %s',
-        fields ->> 'account_id', fields ->> 'loaded_at', coalesce(fields ->> 'window_start', 'null'), coalesce(fields ->> 'window_end', 'null'),
-        coalesce(fields ->> '_dlt_load_id' || ' in (select load_id::text from ' || dlt_loads || $sql$ where status::text = '0')$sql$, 'true'),
-        case when is_dlt then $sql$(case journal.status::text when '0' then 'loaded' else 'failed' end)$sql$ else coalesce(fields ->> 'status', 'null') end,
+        fields ->> 'account_id', fields ->> 'loaded_at', coalesce(fields ->> 'window_start', 'null'),
+        coalesce(fields ->> 'window_end', 'null'),
+        coalesce(fields ->> '_dlt_load_id' || ' in (select load_id::text from ' || dlt_loads || $sql$
+            where status::text = '0')$sql$, 'true'),
+        case when is_dlt then $sql$(case journal.status::text when '0' then 'loaded' else 'failed' end)$sql$
+            else coalesce(fields ->> 'status', 'null') end,
         case when (select relkind in ('r', 'p') from pg_class where oid = relation)
             then 'journal.xmin as written, journal.ctid as place' else 'null::xid as written, null::tid as place' end,
         relation,
@@ -63,16 +67,19 @@ language sql immutable as $$
                 account_id, status,
                 -- A time in the future would keep an account from ever being late.
                 loaded_at > '-infinity' and loaded_at < now() + '1 day' as is_timed,
-                case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31' then (first_day - '0001-01-01') / 62 end as block,
+                case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
+                    then (first_day - '0001-01-01') / 62 end as block,
                 count(*) as entries, max(loaded_at) as last_at, min(first_day) as first_day, max(last_day) as last_day,
                 bit_or(case when first_day >= '0001-01-01' and last_day <= '9999-12-31' and first_day <= last_day
-                    then ((1::bigint << least(last_day - first_day + 1, 62)) - 1) << (first_day - '0001-01-01') %% 62 end) as bits
+                    then ((1::bigint << least(last_day - first_day + 1,
+                        62)) - 1) << (first_day - '0001-01-01') %% 62 end) as bits
             from (%1$s) as entries
             group by 1, 2, 3, 4
         ),
         judged as materialized (
             select
-                *, coalesce(lower(btrim(status)), 'loaded') = 'loaded' and is_timed as is_loaded, lower(btrim(status)) = 'failed' as is_failed,
+                *, coalesce(lower(btrim(status)), 'loaded') = 'loaded' and is_timed as is_loaded,
+                lower(btrim(status)) = 'failed' as is_failed,
                 '0001-01-01'::date + 62 * block as block_start
             from blocks
         ),
@@ -90,9 +97,11 @@ language sql immutable as $$
         covered as (
             select account_id, range_agg(days) as days
             from judged
-            cross join lateral (select bit_count((bits << 2)::bit(64)) = least(last_day, block_start + 61) - first_day + 1) as shape (is_solid)
+            cross join lateral (select bit_count((bits << 2)::bit(64)) = least(last_day,
+                block_start + 61) - first_day + 1) as shape (is_solid)
             cross join lateral (
-                select daterange(case when is_solid then first_day else least(block_start + 62, last_day) end, last_day, '[]')
+                select daterange(case when is_solid then first_day else least(block_start + 62, last_day) end,
+                    last_day, '[]')
                 union all
                 select daterange(block_start + day, block_start + day, '[]') from generate_series(0, 61) as day
                 where not is_solid and bits >> day & 1 = 1
@@ -105,9 +114,11 @@ language sql immutable as $$
             select
                 account_id,
                 (min(age(written)) filter (where loaded_at is null), max(place) filter (where loaded_at is not null))
-                    < (min(age(written)) filter (where loaded_at is not null), max(place) filter (where loaded_at is null)) as failed_last
+                    < (min(age(written)) filter (where loaded_at is not null), max(place)
+                        filter (where loaded_at is null)) as failed_last
             from (%1$s) as entries
-            where exists (select from accounts where has_untimed) and account_id in (select account_id from accounts where has_untimed)
+            where exists (select from accounts where has_untimed)
+                and account_id in (select account_id from accounts where has_untimed)
                 and coalesce(lower(btrim(status)), 'loaded') = case when loaded_at is null then 'failed' else 'loaded' end
             group by account_id
         )
@@ -130,13 +141,15 @@ begin
     if is_probe then
         execute format('select from (%s) as entries limit 0', ops__journal_entries(journal));
     else
-        execute format('select jsonb_agg(accounts) from (%s) as accounts', ops__journal_summary(ops__journal_entries(journal))) into accounts;
+        execute format('select jsonb_agg(accounts) from (%s) as accounts',
+            ops__journal_summary(ops__journal_entries(journal))) into accounts;
     end if;
     -- Rolling back releases the journal's lock, which a reader's open transaction would keep from its loader.
     raise exception using errcode = 'OPS00';
 exception
     when sqlstate 'OPS00' then
-        return case when accounts is null and not is_probe then '{"problem": "is empty"}' else jsonb_build_object('accounts', accounts) end;
+        return case when accounts is null and not is_probe then '{"problem": "is empty"}'
+            else jsonb_build_object('accounts', accounts) end;
     when sqlstate 'OPS01' then
         return jsonb_build_object('problem', sqlerrm);
     when insufficient_privilege then
@@ -150,18 +163,23 @@ $$;
 
 -- One row per platform and account, over all journals, and one per journal that cannot be read.
 create or replace function ops__accounts(pass uuid) returns table (
-    platform text, account_id text, problem text, place jsonb, last_loaded_at timestamptz, late_at timestamptz, is_late boolean,
+    platform text, account_id text, problem text, place jsonb, last_loaded_at timestamptz, late_at timestamptz,
+    is_late boolean,
     failed_at timestamptz, loads bigint, failed_loads bigint, last_load_failed boolean, days datemultirange)
 language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     with entries as (
         select
-            journal ->> 'platform' as platform, journal ->> 'place' as place, (journal ->> 'late_after_hours')::float8 as late_after_hours,
-            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || (content ->> 'problem') || '.' as problem,
+            journal ->> 'platform' as platform, journal ->> 'place' as place,
+            (journal ->> 'late_after_hours')::float8 as late_after_hours,
+            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || (content ->> 'problem')
+                || '.' as problem,
             accounts.*
-        from (select distinct jsonb_array_elements(journals) from ops__projects where ops__admits(pass)) as registered (journal)
+        from (select distinct jsonb_array_elements(journals) from ops__projects
+            where ops__admits(pass)) as registered (journal)
         cross join ops__journal(journal, false) as content
         left join jsonb_to_recordset(content -> 'accounts') as accounts (
-            account_id text, last_loaded_at timestamptz, failed_at timestamptz, loads bigint, failed_loads bigint, days datemultirange,
+            account_id text, last_loaded_at timestamptz, failed_at timestamptz, loads bigint, failed_loads bigint,
+            days datemultirange,
             last_load_failed boolean) on true
     ),
     merged as (
@@ -174,7 +192,8 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
         group by platform, account_id, problem
     )
     select
-        platform, account_id, problem, place, last_loaded_at, late_at, late_at < now() is not false, failed_at, loads, failed_loads,
+        platform, account_id, problem, place, last_loaded_at, late_at, late_at < now() is not false, failed_at, loads,
+        failed_loads,
         last_load_failed, (select range_agg(part) from unnest(days) as whole, unnest(whole) as part)
     from merged
 $$;

@@ -24,16 +24,19 @@ begin
             limit 1);
         columns := coalesce(reload -> 'columns', '{}');
         if place is null then
-            perform ops__refuse('the source of an entry of ops_reloads', to_jsonb(concat(reload ->> 'source', '.', reload ->> 'table')),
+            perform ops__refuse('the source of an entry of ops_reloads',
+                to_jsonb(concat(reload ->> 'source', '.', reload ->> 'table')),
                 'a table that the project declares under sources:');
         elsif (case when jsonb_typeof(columns) = 'object' then columns - names = '{}' end) is not true then
-            perform ops__refuse('columns in ops_reloads', columns, 'a map from ' || array_to_string(names, ', ') || ' to the journal''s own names');
+            perform ops__refuse('columns in ops_reloads', columns,
+                'a map from ' || array_to_string(names, ', ') || ' to the journal''s own names');
         end if;
         perform ops__checked('a column in ops_reloads', value, 'name') from jsonb_each(columns);
         journals := journals || jsonb_build_object(
             'place', place, 'platform', coalesce(reload ->> 'platform', reload ->> 'source'), 'columns', columns,
             'late_after_hours', ops__checked(
-                'late_after_hours in ops_reloads', coalesce(reload -> 'late_after_hours', settings -> 'late_after_hours'), 'positive'));
+                'late_after_hours in ops_reloads', coalesce(reload -> 'late_after_hours', settings -> 'late_after_hours'),
+                'positive'));
     end loop;
     return journals;
 end
@@ -48,7 +51,8 @@ $$;
 
 create or replace function ops__verify_journals(journals jsonb) returns void
 language sql as $$
-    select ops__refuse('a column in ops_reloads', to_jsonb(mapped.value), format('a column of %s: %s', ops__name(relation), array_to_string(existing.names, ', ')))
+    select ops__refuse('a column in ops_reloads', to_jsonb(mapped.value),
+        format('a column of %s: %s', ops__name(relation), array_to_string(existing.names, ', ')))
     from jsonb_array_elements(journals) as journal,
         ops__find(journal -> 'place') as relation,
         jsonb_each_text(journal -> 'columns') as mapped,

@@ -14,7 +14,8 @@ begin
     insert into ops__sizes (table_key, day, total_bytes, estimated_rows)
     select table_key, today, total_bytes, estimated_rows
     from measured
-    inner join (table added union all select table_key, schema_name, table_name from ops__tables) as tables using (schema_name, table_name)
+    inner join (table added union all select table_key, schema_name, table_name from ops__tables) as tables
+        using (schema_name, table_name)
     on conflict do nothing;
     perform ops__judge_growth(today);
 end
@@ -32,7 +33,8 @@ begin
             max(total_bytes) filter (where day = today) as size,
             (array_agg(total_bytes order by day desc) filter (where day <= today - 7))[1] as size_before,
             case when count(*) filter (where day <= today - 7) >= 4 then greatest(
-                regr_slope(total_bytes, day - today) filter (where day <= today - 7) * (today - max(day) filter (where day <= today - 7)), 0)
+                regr_slope(total_bytes, day - today) filter (where day <= today - 7) * (today - max(day)
+                    filter (where day <= today - 7)), 0)
             end as expected
         from ops__sizes
         where day >= today - 35
@@ -55,7 +57,8 @@ begin
 
     delete from ops__sizes as sizes
     using (
-        select day, day = min(day) over (partition by case when day < today - 180 then date_trunc('month', day) else date_trunc('week', day) end) as is_kept
+        select day, day = min(day) over (partition by case when day < today - 180 then date_trunc('month', day)
+            else date_trunc('week', day) end) as is_kept
         from (select distinct day from ops__sizes where day < today - 35) as days
     ) as thinned
     where sizes.day = thinned.day and not is_kept;

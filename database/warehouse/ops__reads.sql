@@ -11,10 +11,12 @@ language sql stable as $$
     )
     select
         node_key, '', oid,
-        pg_stat_get_numscans(oid) + (select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index where indrelid = tables.oid)
+        pg_stat_get_numscans(oid) + (select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index
+            where indrelid = tables.oid)
     from tables
     union all
-    (select distinct on (1, 2) node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text), md5(indpred::text)), indexrelid, pg_stat_get_numscans(indexrelid)
+    (select distinct on (1, 2) node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text),
+        md5(indpred::text)), indexrelid, pg_stat_get_numscans(indexrelid)
     from tables
     inner join pg_index on indrelid = tables.oid
     where not (indisunique or indisexclusion)
@@ -26,7 +28,8 @@ create or replace function ops__statistics_since(pass uuid) returns text
 language sql stable security definer as $$
     select concat(pg_stat_get_db_stat_reset_time(oid), ' ', pg_stat_get_bgwriter_stat_reset_time())
     from pg_database
-    where datname = current_database() and current_setting('track_counts')::boolean and not pg_is_in_recovery() and ops__admits(pass)
+    where datname = current_database() and current_setting('track_counts')::boolean and not pg_is_in_recovery()
+        and ops__admits(pass)
         and not exists (select from pg_stat_replication) and not exists (select from pg_replication_slots)
         and to_regproc('aurora_replica_status') is null
 $$;
@@ -37,7 +40,8 @@ language sql stable as $$
     with recursive read (node_key) as (
         select unnest(parent_keys || node_key) from ops__nodes where node_key = any(nodes)
         union
-        select unnest(parent_keys) from read inner join ops__nodes using (node_key) where materialization in ('view', 'ephemeral')
+        select unnest(parent_keys) from read inner join ops__nodes using (node_key)
+        where materialization in ('view', 'ephemeral')
     )
     select array(table read)
 $$;
@@ -68,7 +72,8 @@ begin
     left join ops__reads as old using (node_key, shape)
     cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)
     cross join lateral (
-        select (old.relation, old.scans) = (counters.relation, counters.scans) or old.in_use_since is not null and (moment = 'end' or is_busy)
+        select (old.relation, old.scans) = (counters.relation, counters.scans) or old.in_use_since is not null
+            and (moment = 'end' or is_busy)
     ) as verdict (is_unread)
     on conflict (node_key, shape) do update set (relation, scans, unread_since, blind_seconds, in_use_since)
         = (excluded.relation, excluded.scans, excluded.unread_since, excluded.blind_seconds, excluded.in_use_since);
@@ -77,12 +82,14 @@ $$;
 
 -- Tables and indexes that nothing but dbt has read for 30 days. During a command a read cannot be told from dbt's, so
 -- what dbt keeps busy for half of the time is not listed.
-create or replace function ops__unread(pass uuid) returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
+create or replace function ops__unread(pass uuid)
+returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
 language sql stable security definer rows 20 set enable_nestloop = off as $$
     with recursive unread as materialized (
         select marks.*
         from ops__reads as marks
-        inner join ops__counters(array(select node_key from ops__reads where unread_since < now() - interval '30 days')) as counters
+        inner join ops__counters(array(select node_key from ops__reads
+            where unread_since < now() - interval '30 days')) as counters
             using (node_key, shape, relation, scans)
         where unread_since < now() - interval '30 days' and blind_seconds < extract(epoch from now() - unread_since) / 2
             and ops__statistics_since(pass) = (select statistics_since from ops__settings)
@@ -101,13 +108,15 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
     -- A view has no counter, but reading it moves those of its tables.
     used (node_key) as (
         select node_key from ops__nodes
-        where not is_removed and not is_test and resource_type not in ('analysis', 'source') and coalesce(materialization, '') not in ('view', 'ephemeral')
+        where not is_removed and not is_test and resource_type not in ('analysis', 'source')
+            and coalesce(materialization, '') not in ('view', 'ephemeral')
             and node_key not in (select node_key from unread where shape = '')
         union
         select parent_key from used inner join edges on child_key = used.node_key
     )
 
-    select node_key, case when shape <> '' then relname::text end, unread_since, (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)
+    select node_key, case when shape <> '' then relname::text end, unread_since,
+        (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)
     from unread
     inner join pg_class on pg_class.oid = relation
     where (shape = '') = (node_key not in (table used)) and ops__admits(pass)

@@ -10,7 +10,8 @@ $$;
 
 -- One row per table, view or materialized view, with partitions summed into their root. It reads only the catalog.
 create or replace function ops__relations(pass uuid) returns table (
-    relation_id oid, schema_name text, table_name text, table_kind text, estimated_rows bigint, dead_rows bigint, table_bytes bigint,
+    relation_id oid, schema_name text, table_name text, table_kind text, estimated_rows bigint, dead_rows bigint,
+    table_bytes bigint,
     index_bytes bigint, total_bytes bigint, is_estimate boolean, last_vacuumed_at timestamptz, last_analyzed_at timestamptz)
 language sql stable security definer rows 200 as $$
     -- Measuring a table waits behind an exclusive lock on it or its indexes, held or only queued.
@@ -18,14 +19,16 @@ language sql stable security definer rows 200 as $$
         select distinct coalesce(indrelid, relation) as relation
         from pg_locks
         left join pg_index on indexrelid = relation
-        where mode = 'AccessExclusiveLock' and relation is not null and database = (select oid from pg_database where datname = current_database())
+        where mode = 'AccessExclusiveLock' and relation is not null
+            and database = (select oid from pg_database where datname = current_database())
     ),
 
     parts as materialized (
         select
             class.oid, relpages, reltuples, reltoastrelid, relkind in ('r', 'm') as has_storage,
             case when relispartition then pg_partition_root(class.oid)::oid else class.oid end as root,
-            case when relkind in ('r', 'm') and class.oid not in (table locked) then ops__table_size(class.oid) end as measured
+            case when relkind in ('r', 'm') and class.oid not in (table locked)
+                then ops__table_size(class.oid) end as measured
         from pg_class as class
         inner join pg_namespace as space on space.oid = relnamespace
         where relkind in ('r', 'p', 'm', 'v') and nspname !~ '^(pg_|information_schema$)' and ops__admits(pass)
@@ -46,7 +49,8 @@ language sql stable security definer rows 200 as $$
                 relpages + coalesce((select toast.relpages from pg_class as toast where toast.oid = parts.reltoastrelid), 0))
             )) filter (where has_storage) as table_bytes,
             sum(coalesce(measured[2], current_setting('block_size')::bigint * (
-                select sum(index.relpages) from pg_index inner join pg_class as index on index.oid = indexrelid where indrelid = parts.oid)
+                select sum(index.relpages) from pg_index inner join pg_class as index on index.oid = indexrelid
+                where indrelid = parts.oid)
             )) filter (where has_storage) as index_bytes,
             bool_or(has_storage) as has_storage,
             bool_or(has_storage and measured is null) as is_estimate,
@@ -58,8 +62,10 @@ language sql stable security definer rows 200 as $$
 
     select
         root, nspname::text, relname::text, case relkind when 'p' then 'partitioned table' else ops__kind(relkind) end,
-        case when has_storage then estimated_rows else 0 end::bigint, coalesce(dead_rows, 0)::bigint, coalesce(table_bytes, 0)::bigint,
-        coalesce(index_bytes, 0)::bigint, (coalesce(table_bytes, 0) + coalesce(index_bytes, 0))::bigint, is_estimate, last_vacuumed_at,
+        case when has_storage then estimated_rows else 0 end::bigint, coalesce(dead_rows, 0)::bigint,
+        coalesce(table_bytes, 0)::bigint,
+        coalesce(index_bytes, 0)::bigint, (coalesce(table_bytes, 0) + coalesce(index_bytes, 0))::bigint, is_estimate,
+        last_vacuumed_at,
         last_analyzed_at
     from totals
     inner join pg_class as class on class.oid = root

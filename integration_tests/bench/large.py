@@ -12,7 +12,8 @@ JOURNAL = """
     create schema raw;
     create table raw.journal as
     select
-        'account ' || account as account_id, current_date - day as window_start, current_date - day as window_end,
+        'account ' || account as account_id,
+        current_date - day as window_start, current_date - day as window_end,
         now() - day * interval '1 day' as loaded_at,
         case when (account + day) % 97 = 0 then 'failed' else 'loaded' end as status
     from generate_series({}, 1, -1) as day, generate_series(1, 10000) as account
@@ -53,7 +54,9 @@ def journal(project: Project) -> None:
                 ],
                 3,
             )
-            rows.append((name, ms(plain), ms(ours), f"{ours / plain:.1f}x", verdict(ours <= 4 * plain), ms(other)))
+            rows.append(
+                (name, ms(plain), ms(ours), f"{ours / plain:.1f}x", verdict(ours <= 4 * plain), ms(other))
+            )
         ((count,),) = owner.execute("select count(*) from raw.journal").fetchall()
     table(
         f"`ops_loads` on {count:,} rows of 10,000 accounts",
@@ -63,7 +66,9 @@ def journal(project: Project) -> None:
 
 
 def failing_rows(project: Project, count: int) -> None:
-    project.query(f"create schema audit; create table audit.failures as select generate_series(1, {count}) as id")
+    project.query(
+        f"create schema audit; create table audit.failures as select generate_series(1, {count}) as id"
+    )
     test = {"test_id": "test.shop.t", "place": ["audit", "failures"], "is_stored": True, "ops": {"key": "id"}}
     rows = []
     with project.connect(project.dbt_role) as owner:
@@ -73,7 +78,9 @@ def failing_rows(project: Project, count: int) -> None:
             owner.execute("select ops__capture_rows(%s)", [json.dumps(context)])
             rows.append((name, ms(time.perf_counter() - started)))
         ((issue, issues),) = project.reader("select max(issue_id), count(*) from ops_row_issues")
-        rows.append(("One issue", ms(warm(owner, f"select * from ops_row_issues where issue_id = '{issue}'"))))
+        rows.append(
+            ("One issue", ms(warm(owner, f"select * from ops_row_issues where issue_id = '{issue}'")))
+        )
         rows.append(("Its failing row", ms(warm(owner, f"select * from ops__failing_rows('{issue}')"))))
     table(f"A test with {count:,} failing rows, of which {issues:,} become issues", ["Step", "Time"], rows)
 
@@ -81,7 +88,9 @@ def failing_rows(project: Project, count: int) -> None:
 def many_tables(project: Project, tables: int) -> None:
     project.query("create schema many")
     for first in range(0, tables, 500):
-        project.query("".join(f"create table many.t{n} as select 1 as id;" for n in range(first, first + 500)))
+        project.query(
+            "".join(f"create table many.t{n} as select 1 as id;" for n in range(first, first + 500))
+        )
     project.admin("analyze pg_class")
     with project.connect(project.reader_role) as reader, project.connect(project.dbt_role) as loader:
         free = partial(warm, reader, "select * from ops_warehouse_tables")

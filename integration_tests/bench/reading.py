@@ -67,14 +67,21 @@ def intake(project: Project, history: History) -> list[object]:
         connection.execute("checkpoint")
     project.dbt("parse").expect(0)
     ours = seconds(*BUILD) - seconds(*BUILD)
-    return [history.days, f"{plain:.1f} s", f"{ours:.1f} s", f"{ours / plain:.1f}x", verdict(ours <= 5 * plain)]
+    return [
+        history.days,
+        f"{plain:.1f} s",
+        f"{ours:.1f} s",
+        f"{ours / plain:.1f}x",
+        verdict(ours <= 5 * plain),
+    ]
 
 
 def storage(project: Project) -> None:
     (size,) = project.admin(
         """select
             sum(pg_total_relation_size(oid)) filter (where starts_with(relname, 'ops__')) as ours,
-            sum(pg_total_relation_size(oid)) filter (where relnamespace = to_regnamespace('elementary')) as theirs
+            sum(pg_total_relation_size(oid)) filter (where relnamespace = to_regnamespace('elementary'))
+                as theirs
         from pg_class where relkind = 'r'"""
     )
     print(f"\nThe store takes {size.ours / 10**6:.0f} MB.")
@@ -84,15 +91,15 @@ def storage(project: Project) -> None:
 
 
 def against_plain_views(project: Project) -> None:
-    rows = []
+    rows: list[tuple[str, float, float]] = []
     with project.connect(project.server.admin) as admin, project.connect(project.reader_role) as reader:
         for card in CARDS:
             plain, ours = card.sql(BASELINES[card.number]), card.sql(project.ops_schema)
             # A row can leave "the last 30 days" between two queries, but not between every pair.
             if not any(project.admin(plain) == project.reader(ours) != [] for _ in range(3)):
                 raise AssertionError(f"the baseline gives another answer, or none, to: {ours}")
-            times = interleaved([partial(timed, admin, plain), partial(warm, reader, ours)], 3)
-            rows.append((f"{card.number}. {card.title}", *times))
+            a, b = interleaved([partial(timed, admin, plain), partial(warm, reader, ours)], 3)
+            rows.append((f"{card.number}. {card.title}", a, b))
     plain_total, our_total = sum(row[1] for row in rows), sum(row[2] for row in rows)
     rows.append((f"Together (500x: {verdict(plain_total >= 500 * our_total)})", plain_total, our_total))
     table(
@@ -113,18 +120,22 @@ def growth(month: Project, year: Project) -> None:
 
 
 def against_plain_tables(project: Project) -> None:
-    """Each query on the view, with and without statistics, and on a table of the view's rows with its filter indexed."""
+    """Each query on the view, with and without statistics, and on an indexed table of its rows."""
     queries = list(bi_queries(project))
     for view in dict.fromkeys(view for view, *_ in queries):
         whole = any(name != "`limit 200`" for other, name, _ in queries if other == view)
-        project.admin(f"create table plain.{view}_rows as select * from {view} {'' if whole else 'limit 200'}")
+        project.admin(
+            f"create table plain.{view}_rows as select * from {view} {'' if whole else 'limit 200'}"
+        )
     for view, time_column, node_column in FILTERED:
         for column in filter(None, (time_column, node_column, "run_id")):
             project.admin(f"create index on plain.{view}_rows ({column})")
     project.admin("analyze")
 
     def measure(relation: str) -> list[float]:
-        with project.connect(project.server.admin if "plain" in relation else project.reader_role) as connection:
+        with project.connect(
+            project.server.admin if "plain" in relation else project.reader_role
+        ) as connection:
             return [
                 interleaved([partial(warm, connection, query.format(relation.format(view)))], 3)[0]
                 for view, _, query in queries
@@ -132,8 +143,10 @@ def against_plain_tables(project: Project) -> None:
 
     plain, analyzed = measure("plain.{}_rows"), measure("{}")
     project.admin(
-        """delete from pg_statistic where starelid in (select oid from pg_class where starts_with(relname, 'ops__'));
-        update pg_class set reltuples = -1, relpages = 0 where starts_with(relname, 'ops__') and relkind = 'r'"""
+        """delete from pg_statistic
+        where starelid in (select oid from pg_class where starts_with(relname, 'ops__'));
+        update pg_class set reltuples = -1, relpages = 0
+        where starts_with(relname, 'ops__') and relkind = 'r'"""
     )
     unanalyzed = measure("{}")
     project.admin("analyze")
@@ -152,14 +165,20 @@ def bi_queries(project: Project) -> Iterator[tuple[str, str, str]]:
     ((run_id,),) = project.reader("select run_id from ops_transform_runs where is_latest_run")
     ((test_id,),) = project.reader("select min(test_id) from ops_transform_tests where is_latest_run")
     for view, time_column, node_column in FILTERED:
-        yield view, "one day", f"select * from {{}} where {time_column} between current_date - 10 and current_date - 9"
+        yield (
+            view,
+            "one day",
+            f"select * from {{}} where {time_column} between current_date - 10 and current_date - 9",
+        )
         yield view, "one run", f"select * from {{}} where run_id = '{run_id}'"
         yield view, "the newest 200", f"select * from {{}} order by {time_column} desc limit 200"
         if node_column:
             yield view, "one node's year", f"select * from {{}} where {node_column} = '{test_id}'"
     for name, query in ON_RUNS.items():
         yield "ops_transform_runs", name, query
-    for (view,) in project.reader("select viewname from pg_views where schemaname = current_schema order by 1"):
+    for (view,) in project.reader(
+        "select viewname from pg_views where schemaname = current_schema order by 1"
+    ):
         yield view, "`limit 200`", "select * from {} limit 200"
 
 

@@ -18,7 +18,9 @@ LAYER, NIGHTS = 200, 30
 DAYS: dict[str, Callable[[int, int, float], str]] = {
     "800 warnings": lambda model, _night, _dice: "warn" if model % 5 == 0 else "pass",
     "Every test failing": lambda _model, night, _dice: "fail" if night == 0 else "pass",
-    "40% flapping for a month": lambda model, _night, dice: "fail" if model % 5 < 2 and dice < 0.5 else "pass",
+    "40% flapping for a month": lambda model, _night, dice: (
+        "fail" if model % 5 < 2 and dice < 0.5 else "pass"
+    ),
 }
 
 
@@ -61,7 +63,8 @@ def fill(project: Project, models: int, status: Callable[[int, int, float], str]
         ]
         invocation = {"invocation_id": f"night {night}", "project_name": "wide", "job_id": "nightly"}
         seconds = call(
-            "import", {"invocations": [invocation | {"started_at": at, "completed_at": at, "results": results}]}
+            "import",
+            {"invocations": [invocation | {"started_at": at, "completed_at": at, "results": results}]},
         )
     project.admin("analyze")
     return seconds
@@ -76,7 +79,12 @@ def resources(models: int) -> list[dict[str, Any]]:
         place = {"schema": "marts", "identifier": f"m{n}", "materialized": "table"}
         found.append({"node_id": model, "depends_on": parents, "owner": f"team {n % 12}"} | place)
         found.append(
-            {"node_id": f"test.wide.t{n}", "depends_on": [model], "test_name": "not_null", "column_name": "id"}
+            {
+                "node_id": f"test.wide.t{n}",
+                "depends_on": [model],
+                "test_name": "not_null",
+                "column_name": "id",
+            }
         )
     return found + [
         {"node_id": f"exposure.wide.board{n}", "depends_on": [f"model.wide.m{models - 1 - 9 * n}"]}
@@ -90,8 +98,17 @@ def measure(project: Project, name: str, query: str) -> list[object]:
     spilled = "select temp_bytes from pg_stat_database where datname = current_database()"
     ((before,),) = project.admin(spilled)
     with project.connect(project.reader_role) as reader:
-        ours, plain = interleaved([partial(warm, reader, query), partial(warm, reader, "table public.copy")], 3)
+        ours, plain = interleaved(
+            [partial(warm, reader, query), partial(warm, reader, "table public.copy")], 3
+        )
     time.sleep(1)  # The connection reports its counters as it ends.
     ((after,),) = project.admin(spilled)
     is_met = ours <= max(0.3, 5 * plain) and after == before
-    return [name, len(project.reader(query)), ms(ours), ms(plain), f"{(after - before) / 1e6:.0f} MB", verdict(is_met)]
+    return [
+        name,
+        len(project.reader(query)),
+        ms(ours),
+        ms(plain),
+        f"{(after - before) / 1e6:.0f} MB",
+        verdict(is_met),
+    ]

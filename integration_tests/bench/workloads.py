@@ -22,7 +22,7 @@ TESTS = [
     ("code", "unique"),
 ]
 BUILD = ("run", "--select", "package:warehouse_ops")
-# What the plain views read: elementary's tables, or for the built-in recorder a plain table of the same facts.
+# What the plain views read: elementary's tables, or else a plain table of the same facts.
 PLAIN_TABLES = {
     "builtin": """
         create table plain.invocations as table ops__invocations;

@@ -125,7 +125,8 @@ class History:
         self.execute(
             f"""{emptied}
             delete from ops__nodes where not is_own;
-            update ops__settings set latest_run_key = 0, pruned_at = null, pruned_before = null, measured_on = null;
+            update ops__settings set latest_run_key = 0, pruned_at = null, pruned_before = null,
+                measured_on = null;
             update ops__feeds set missed_inserts = ops__missed_inserts();
             select setval('ops__lost_command', 0)"""
         )
@@ -184,7 +185,9 @@ class History:
         for node in nodes:
             if _kind(node.id) in ("model", "seed", "snapshot") and node.materialization != "ephemeral":
                 name = f"{node.schema}.{node.alias or _name(node.id)}"
-                self.execute(f"create schema if not exists {node.schema}; create table if not exists {name} ()")
+                self.execute(
+                    f"create schema if not exists {node.schema}; create table if not exists {name} ()"
+                )
 
     def catalog(self, *nodes, at=None, **report):
         """The nodes of the project `shop`, as of now. Under elementary, only its tables hold them."""

@@ -10,8 +10,8 @@ READS = """select view_column, source_table, source_column from ops_column_linea
     where view_schema = 'marts' and view_name = 'report' order by 2, 3, 1"""
 
 
-def test_a_partial_invocation_that_failed_leaves_the_whole_catalog(shop):
-    assert shop.reader("select resource_type, count(*) from ops_resources group by 1 order by 1") == [
+def test_a_partial_invocation_that_failed_leaves_the_whole_catalog(troubled):
+    assert troubled.reader("select resource_type, count(*) from ops_resources group by 1 order by 1") == [
         ("exposure", 1),
         ("model", 16),
         ("seed", 1),
@@ -22,8 +22,8 @@ def test_a_partial_invocation_that_failed_leaves_the_whole_catalog(shop):
     ]
 
 
-def test_a_model_is_described(shop):
-    assert shop.reader(
+def test_a_model_is_described(troubled):
+    assert troubled.reader(
         """select node_name, package_name, path, description, tags, last_built_at < now()
         from ops_resources where node_id = 'model.shop.people'"""
     ) == [
@@ -51,26 +51,26 @@ def test_a_model_is_described(shop):
         ("source.shop.raw.people", ("raw", "people", None, "warn", 0)),
     ],
 )
-def test_each_kind_of_node_has_its_place_and_last_outcome(shop, node_id, expected):
-    assert shop.reader(
+def test_each_kind_of_node_has_its_place_and_last_outcome(troubled, node_id, expected):
+    assert troubled.reader(
         """select schema_name, table_name, materialization, last_outcome, tests
         from ops_resources where node_id = %s""",
         [node_id],
     ) == [expected]
 
 
-def test_a_broken_ephemeral_model_fails_what_is_built_on_it_with_one_alert(shop):
-    assert shop.reader(
+def test_a_broken_ephemeral_model_fails_what_is_built_on_it_with_one_alert(troubled):
+    assert troubled.reader(
         """select node_name, status, outcome, error_kind from ops_transform_nodes
         where node_name in ('inlines_bad', 'below_bad') order by 1"""
     ) == [("below_bad", "skipped", "skipped", None), ("inlines_bad", "skipped", "failed", "ephemeral_failed")]
-    assert shop.reader("select alert_kind, subject from ops_alerts where summary like '%ephemeral%'") == [
+    assert troubled.reader("select alert_kind, subject from ops_alerts where summary like '%ephemeral%'") == [
         ("model_failed", "model.shop.inlines_bad")
     ]
 
 
-def test_an_owner_comes_from_meta_the_group_or_the_model_under_test(shop):
-    assert dict(shop.reader("select node_name, owner from ops_issues where owner is not null")) == {
+def test_an_owner_comes_from_meta_the_group_or_the_model_under_test(troubled):
+    assert dict(troubled.reader("select node_name, owner from ops_issues where owner is not null")) == {
         "bad_cast": "finance",
         "raises": "reach@example.test",
         "unique_people_email": "crm, support",
@@ -78,8 +78,8 @@ def test_an_owner_comes_from_meta_the_group_or_the_model_under_test(shop):
         "people": "ingestion",
         "broken": "ingestion",
     }
-    assert shop.reader("select owner from ops_resources where node_name = 'board'") == [("leadership",)]
-    assert shop.reader("select state, owner from ops_row_issues") == [("active", "crm, support")]
+    assert troubled.reader("select owner from ops_resources where node_name = 'board'") == [("leadership",)]
+    assert troubled.reader("select state, owner from ops_row_issues") == [("active", "crm, support")]
 
 
 def test_another_projects_nodes_take_their_owners_from_elementary(elementary_history):
@@ -98,8 +98,8 @@ def test_another_projects_nodes_take_their_owners_from_elementary(elementary_his
     }
 
 
-def test_lineage_runs_from_the_source_through_an_ephemeral_model_to_the_exposure(shop):
-    assert shop.reader(
+def test_lineage_runs_from_the_source_through_an_ephemeral_model_to_the_exposure(troubled):
+    assert troubled.reader(
         """with recursive above (node_id, depth) as (
             select 'exposure.shop.board', 0
             union all
@@ -114,26 +114,26 @@ def test_lineage_runs_from_the_source_through_an_ephemeral_model_to_the_exposure
         ("exposure.shop.board",),
     ]
     assert (
-        shop.reader(
+        troubled.reader(
             """select unnest(array[parent_id, child_id]) from ops_lineage
             except select node_id from ops_resources"""
         )
         == []
     )
-    assert shop.reader(
+    assert troubled.reader(
         "select skipped_nodes, affected_exposures from ops_alerts where subject = 'model.shop.bad_cast'"
     ) == [(2, "board")]  # dbt skips the exposure too.
 
 
-def test_only_the_deleted_and_the_ephemeral_model_left_orphans(shop):
-    assert shop.reader("select table_name, reason, days_stale < 1 from ops_stale_tables order by 1") == [
+def test_only_the_deleted_and_the_ephemeral_model_left_orphans(troubled):
+    assert troubled.reader("select table_name, reason, days_stale < 1 from ops_stale_tables order by 1") == [
         ("deleted", "orphaned", True),
         ("inlined", "orphaned", True),
     ]
 
 
-def test_a_real_freshness_check(shop):
-    assert shop.reader(
+def test_a_real_freshness_check(troubled):
+    assert troubled.reader(
         """select source_id, status, round(hours_since_load), warn_after_hours, error_after_hours, is_late
         from ops_source_freshness order by 1"""
     ) == [
@@ -143,8 +143,8 @@ def test_a_real_freshness_check(shop):
     ]
 
 
-def test_column_lineage_leaves_out_the_views_of_the_package_and_of_elementary(shop):
-    assert shop.reader("select distinct view_name from ops_column_lineage") == []
+def test_column_lineage_leaves_out_the_views_of_the_package_and_of_elementary(troubled):
+    assert troubled.reader("select distinct view_name from ops_column_lineage") == []
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ FILES = {
     "models/orders.sql": "{{ config(materialized='table') }} "
     "select id, {{ outer_tax() }} as tax from {{ source('raw', 'sales') }}",
     "models/plain.sql": "select 1 as id",
-    "macros/tax.sql": "{% macro outer_tax() %}{{ tax() }}{% endmacro %}{% macro tax() %}tax_rate{% endmacro %}",
+    "macros/tax.sql": "{% macro outer_tax() %}{{ tax() }}{% endmacro %}"
+    "{% macro tax() %}tax_rate{% endmacro %}",
     "analyses/margins.sql": "select * from {{ ref('orders') }}",
 }
 
@@ -116,7 +117,8 @@ def project(new_project):
 def test_columns_join_the_databases_types_to_dbts_descriptions_and_tests(project):
     assert project.reader(CHANGES) == []
     assert project.reader(
-        "select column_name, data_type, description, tests from ops_columns where node_id = %s order by position",
+        """select column_name, data_type, description, tests from ops_columns
+        where node_id = %s order by position""",
         [ORDERS],
     ) == [
         ("id", "integer", "The order.", "not_null, unique"),
@@ -151,7 +153,8 @@ def test_real_dbt_notes_code_macros_config_and_columns(project):
     assert alerts["model_failed"].startswith("The query divided by zero. Macro tax changed in 3f2a1c9, ")
     assert project.reader(
         """select commands, dbt_version like '1.%', revision, materialization, is_full_refresh
-        from ops_transform_runs inner join ops_transform_nodes using (run_id, is_latest_run) where is_latest_run"""
+        from ops_transform_runs inner join ops_transform_nodes using (run_id, is_latest_run)
+        where is_latest_run"""
     ) == [("run", True, "3f2a1c9e", "table", True)]
 
 

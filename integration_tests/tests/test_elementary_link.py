@@ -93,7 +93,8 @@ def test_a_long_history_is_taken_in_by_steps_and_a_stopped_sync_goes_on(elementa
     history = elementary_history
     history.execute(
         f"""alter table {ELEMENTARY}.dbt_run_results disable trigger user, set (fillfactor = 10);
-        insert into {ELEMENTARY}.dbt_run_results (invocation_id, unique_id, status, generated_at, compiled_code)
+        insert into {ELEMENTARY}.dbt_run_results
+            (invocation_id, unique_id, status, generated_at, compiled_code)
         select 'i' || n / 100, 'model.shop.m' || n % 100, 'success', now()::text, repeat('x', 500)
         from generate_series(0, 6999) as n;
         alter table {ELEMENTARY}.dbt_run_results enable trigger user, reset (fillfactor)"""

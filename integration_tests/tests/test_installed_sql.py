@@ -38,7 +38,8 @@ def test_plpgsql_check_finds_nothing(admin):
     problems = admin.execute(
         f"""select proname, lineno, message
         from ({FUNCTIONS} and prorettype <> 'trigger'::regtype) as functions,
-            plpgsql_check_function_tb(oid, fatal_errors => false, other_warnings => false, extra_warnings => false)
+            plpgsql_check_function_tb(
+                oid, fatal_errors => false, other_warnings => false, extra_warnings => false)
         """,
         ["plpgsql"],
     ).fetchall()

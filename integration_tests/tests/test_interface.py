@@ -11,7 +11,8 @@ ISSUE = """issue_id node_id resource_type state opened_at last_seen_at closed_at
 ATTEMPT = "run_id job_id job_run_id invocation_id status outcome failures is_final_attempt is_latest_run"
 COLUMNS = {
     "ops_pipeline_health": """late_accounts failed_models failed_tests warned_tests warehouse_bytes
-        last_run_id last_run_outcome hours_since_last_run status error_alerts warn_alerts snoozed_alerts""",
+        last_run_id last_run_outcome hours_since_last_run status
+        error_alerts warn_alerts snoozed_alerts""",
     "ops_loads": """platform account_id last_day_loaded last_loaded_at hours_since_load is_late loads
         failed_loads missing_days""",
     "ops_transform_runs": """run_id project_name job_id job_run_id started_at completed_at duration_seconds
@@ -22,8 +23,8 @@ COLUMNS = {
         severity detected_at""",
     "ops_warehouse_tables": """schema_name table_name table_kind estimated_rows dead_rows table_bytes
         index_bytes total_bytes is_estimate last_vacuumed_at last_analyzed_at""",
-    "ops_alerts": """alert_kind severity subject owner since summary affected_exposures issue_id title assignee
-        workflow_status ticket_url""",
+    "ops_alerts": """alert_kind severity subject owner since summary affected_exposures issue_id title
+        assignee workflow_status ticket_url""",
     "ops_issues": ISSUE,
     "ops_row_issues": f"{ISSUE} row_key",
     "ops_model_performance": """node_id last_seconds median_seconds p95_seconds is_slower last_rows

@@ -43,7 +43,8 @@ def test_taking_in_a_result_reads_neither_the_history_nor_its_issues_past(shop):
     with shop.connect(shop.dbt_role) as connection, connection.transaction():
         connection.execute(f"select ops__import({report})", [test])
         ((rows_read,),) = connection.execute(
-            "select seq_tup_read + idx_tup_fetch from pg_stat_xact_user_tables where relname = 'ops__node_results'"
+            """select seq_tup_read + idx_tup_fetch from pg_stat_xact_user_tables
+            where relname = 'ops__node_results'"""
         )
 
     assert shop.reader("select max(occurrences) from ops_issues") == [(runs + 1,)]

@@ -35,10 +35,10 @@ SELECTABLE = """
 IS_PUBLIC = "relkind = 'v' and starts_with(relname, 'ops_')"
 
 
-def contents(shop, role):
+def contents(troubled, role):
     """The text of every relation that a role may select from, PostgreSQL's own included."""
     found = {}
-    with shop.connect(role) as connection:
+    with troubled.connect(role) as connection:
         connection.execute("set jit = off")  # It takes seconds over information_schema.
         for schema, name, columns in connection.execute(SELECTABLE).fetchall():
             query = sql.SQL("select string_agg(row({})::text, ' ') from {}").format(
@@ -52,23 +52,23 @@ def markers(*texts):
     return {kind for text in texts for kind in re.findall(f"{MARKER}_([a-z]*)", text.lower())}
 
 
-def test_no_marker_is_in_anything_that_the_reader_can_select(shop):
-    seen = contents(shop, shop.reader_role)
+def test_no_marker_is_in_anything_that_the_reader_can_select(troubled):
+    seen = contents(troubled, troubled.reader_role)
 
     assert {name: markers(text) for name, text in seen.items() if markers(text)} == {}
-    filled = {name for (schema, name), text in seen.items() if schema == shop.ops_schema and text}
+    filled = {name for (schema, name), text in seen.items() if schema == troubled.ops_schema and text}
     assert filled >= PUBLIC_VIEWS - {"ops_column_lineage"}
 
 
-def test_the_markers_were_planted_and_the_packages_tables_keep_none(shop):
-    seen = contents(shop, shop.dbt_role)
+def test_the_markers_were_planted_and_the_packages_tables_keep_none(troubled):
+    seen = contents(troubled, troubled.dbt_role)
 
     assert markers(*seen.values()) >= {"row", "sql", "var", "seed", "journal"}
-    assert markers(shop.output) >= {"row", "syntax", "raise", "jinja", "expected"}
-    if shop.recorder == "elementary":
-        assert markers(seen[shop.schema, "dbt_invocations"]) >= {"var", "selector", "url"}
-        assert markers(seen[shop.schema, "dbt_run_results"]) >= {"row", "sql", "where", "argument"}
-    assert markers(*(text for (schema, _), text in seen.items() if schema == shop.ops_schema)) == set()
+    assert markers(troubled.output) >= {"row", "syntax", "raise", "jinja", "expected"}
+    if troubled.recorder == "elementary":
+        assert markers(seen[troubled.schema, "dbt_invocations"]) >= {"var", "selector", "url"}
+        assert markers(seen[troubled.schema, "dbt_run_results"]) >= {"row", "sql", "where", "argument"}
+    assert markers(*(text for (schema, _), text in seen.items() if schema == troubled.ops_schema)) == set()
 
 
 def test_no_view_shows_a_private_column_of_another_projects_elementary(elementary_history):
@@ -96,9 +96,9 @@ def test_no_view_shows_a_private_column_of_another_projects_elementary(elementar
     assert markers(*contents(history.project, history.project.reader_role).values()) == set()
 
 
-def test_no_function_gives_the_reader_a_marker(shop):
+def test_no_function_gives_the_reader_a_marker(troubled):
     """A function that runs with its caller's rights can reach only what the first test has read."""
-    definers = shop.reader(
+    definers = troubled.reader(
         """select oid::regprocedure::text as call from pg_proc
         where prosecdef and has_function_privilege(oid, 'execute')"""
     )
@@ -106,16 +106,18 @@ def test_no_function_gives_the_reader_a_marker(shop):
     assert len(definers) > 5
     for (call,) in definers:
         if call == "ops__about()":
-            assert markers(str(shop.reader(f"select {call}"))) == set()
+            assert markers(str(troubled.reader(f"select {call}"))) == set()
             continue
         name, _, arguments = call.partition("(")
         guesses = {"uuid": "gen_random_uuid()", "integer": "1", "boolean": "true"}
         with pytest.raises(psycopg.errors.InsufficientPrivilege, match="answers only the views"):
-            shop.reader(f"select {name}({', '.join(guesses[kind] for kind in arguments[:-1].split(','))})")
+            troubled.reader(
+                f"select {name}({', '.join(guesses[kind] for kind in arguments[:-1].split(','))})"
+            )
 
 
-def test_the_errors_of_real_dbt_still_help(shop):
-    assert shop.reader(
+def test_the_errors_of_real_dbt_still_help(troubled):
+    assert troubled.reader(
         """select node_name, error_kind, message from ops_transform_nodes
         where outcome in ('failed', 'warn') order by node_name"""
     ) == [
@@ -135,8 +137,8 @@ def test_the_errors_of_real_dbt_still_help(shop):
     ]
 
 
-def test_every_column_has_a_plain_type_and_a_comment(shop):
-    columns = shop.reader(
+def test_every_column_has_a_plain_type_and_a_comment(troubled):
+    columns = troubled.reader(
         f"""select relname, attname, format_type(atttypid, null) as type,
             obj_description(attrelid, 'pg_class') as view_comment,
             col_description(attrelid, attnum) as comment
@@ -149,16 +151,17 @@ def test_every_column_has_a_plain_type_and_a_comment(shop):
     assert [column for column in columns if not (column.comment and column.view_comment)] == []
 
 
-def test_no_view_selects_from_another_view_or_from_elementary(shop):
-    read = shop.reader(
+def test_no_view_selects_from_another_view_or_from_elementary(troubled):
+    read = troubled.reader(
         """select distinct source.relnamespace::regnamespace::text as schema, source.relname
         from pg_rewrite as rule
         inner join pg_class as view on view.oid = ev_class
         inner join pg_depend on classid = 'pg_rewrite'::regclass and objid = rule.oid and refobjid <> view.oid
         inner join pg_class as source on refclassid = 'pg_class'::regclass and source.oid = refobjid
-        where view.relnamespace = %s::regnamespace and (source.relkind = 'v' or source.relnamespace <> view.relnamespace)
+        where view.relnamespace = %s::regnamespace
+            and (source.relkind = 'v' or source.relnamespace <> view.relnamespace)
             and source.relnamespace <> 'pg_catalog'::regnamespace""",
-        [shop.ops_schema],
+        [troubled.ops_schema],
     )
 
     assert read == []

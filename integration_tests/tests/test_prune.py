@@ -27,7 +27,9 @@ def test_a_dry_run_reports_what_the_real_one_then_deletes(history):
     history.invoke(ago(days=40), PASSING, id="old orphan", loses_invocation=True)
     history.invoke(ago(days=1), PASSING, id="recent")
     results = (
-        f"{ELEMENTARY}.dbt_run_results" if history.recorder == "elementary" else "analytics_ops.ops__node_results"
+        f"{ELEMENTARY}.dbt_run_results"
+        if history.recorder == "elementary"
+        else "analytics_ops.ops__node_results"
     )
 
     rehearsal = history.project.operation("prune", days=30, dry_run=True).expect(0).output

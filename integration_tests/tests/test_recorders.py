@@ -10,10 +10,10 @@ from integration_tests.harness import REPOSITORY
 from integration_tests.scenario import play
 
 # These describe the database, where each recorder has tables of its own, and not the history.
-NOT_HISTORY = {"ops_warehouse_tables", "ops_column_lineage"}
+NOT_HISTORY = {"ops_warehouse_tables", "ops_table_growth", "ops_unused", "ops_column_lineage"}
 VIEWS = sorted({path.stem for path in REPOSITORY.glob("models/*/ops_*.sql")} - NOT_HISTORY)
 VARIES = re.compile(
-    r".*(?<!job_)run_id|invocation_id|issue_id|row_key|.*_(seconds|bytes)|hours_.*|days_stale"
+    r".*(?<!job_)run_id|invocation_id|.*issue_id|actor|annotated_by|row_key|.*_(seconds|bytes)|hours_.*|days_stale"
 )
 
 

@@ -11,7 +11,8 @@ pytest_plugins = ["integration_tests.tests.histories"]
 
 ORDERS = "model.shop.orders"
 MB = 1024 * 1024
-DAILY = "select day, job_id, owner, builds, failures, total_seconds, rows_affected from ops_daily_nodes order by 1"
+DAILY = """select day, job_id, owner, builds, failures, total_seconds, rows_affected
+    from ops_daily_nodes order by 1"""
 UNUSED = "select table_name, index_name is not null from ops_unused order by 1, 2"
 
 
@@ -56,8 +57,10 @@ def grow(history, name, sizes):
     """A table whose size was noted on each of the last days, today last."""
     history.tables(Node(f"model.shop.{name}"))
     history.execute(
-        """with named as (insert into ops__tables (schema_name, table_name) values ('marts', %s) returning table_key)
-        insert into ops__sizes select table_key, current_date - cardinality(%s::bigint[]) + place::int, size, 0
+        """with named as (
+            insert into ops__tables (schema_name, table_name) values ('marts', %s) returning table_key)
+        insert into ops__sizes
+        select table_key, current_date - cardinality(%s::bigint[]) + place::int, size, 0
         from named, unnest(%s::bigint[]) with ordinality as sizes (size, place)""",
         [name, sizes, sizes],
     )
@@ -105,8 +108,8 @@ def test_a_size_is_noted_once_a_day_and_follows_a_rebuild(builtin_history):
 
 def table(body):
     return (
-        "{{ config(materialized='table', indexes=[{'columns': ['id']}, {'columns': ['id'], 'unique': true}]) }}"
-        + body
+        "{{ config(materialized='table', "
+        "indexes=[{'columns': ['id']}, {'columns': ['id'], 'unique': true}]) }}" + body
     )
 
 

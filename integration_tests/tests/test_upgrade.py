@@ -117,7 +117,9 @@ def test_the_next_build_finishes_it_and_everything_is_there(project):
     assert project.dbt(*BUILD_PACKAGE).expect(0).ops_lines == []
 
     after = contents(project)
-    assert {view: rows - after[view] for view, rows in project.before.items()} == dict.fromkeys(KEPT, set())
+    assert {view: rows - after[view] for view, rows in project.before.items()} == {
+        view: set() for view in KEPT
+    }
     assert len(project.before["ops_issues"]) > 15
     assert project.reader("select outcome from ops_transform_runs where job_id = 'between'") == [("failed",)]
     assert project.reader("select count(*) from ops_issue_events where event = 'annotated'") == [

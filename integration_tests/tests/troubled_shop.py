@@ -102,7 +102,7 @@ SETTINGS = {
 
 
 @pytest.fixture(params=["builtin", "elementary"])
-def shop(request):
+def troubled(request):
     return request.getfixturevalue(f"_{request.param}_shop")
 
 
