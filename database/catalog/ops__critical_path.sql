@@ -23,9 +23,9 @@ declare
 begin
     for node, took in
         select node_key, results.execution_seconds
-        from ops__run_invocations inner join ops__node_results as results using (invocation_key)
-        where run_key = run and is_final and outcome <> 'skipped'
-            and (select is_built from ops__nodes where node_key = results.node_key)
+        from ops__node_results as results
+        where invocation_key = any(array(select invocation_key from ops__run_invocations where run_key = run))
+            and is_final and outcome <> 'skipped' and (select is_built from ops__nodes where node_key = results.node_key)
     loop
         seconds[node] := took;
         ready := ready || node;

@@ -66,7 +66,7 @@ language sql immutable as $$
             select
                 account_id, status,
                 -- A time in the future would keep an account from ever being late.
-                loaded_at > '-infinity' and loaded_at < now() + '1 day' as is_timed,
+                loaded_at > '-infinity' and loaded_at < (select now() + '1 day') as is_timed,
                 case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
                     then (first_day - '0001-01-01') / 62 end as block,
                 count(*) as entries, max(loaded_at) as last_at, min(first_day) as first_day, max(last_day) as last_day,
@@ -103,8 +103,10 @@ language sql immutable as $$
                 select daterange(case when is_solid then first_day else least(block_start + 62, last_day) end,
                     last_day, '[]')
                 union all
-                select daterange(block_start + day, block_start + day, '[]') from generate_series(0, 61) as day
-                where not is_solid and bits >> day & 1 = 1
+                -- Each run of ones, from its first bit. Adding one to it flips just those bits and the next.
+                select daterange(block_start + day, block_start + day + bit_count((rest # (rest + 1))::bit(64))::int - 1)
+                from generate_series(0, 61) as day, lateral (select (bits & ((1::bigint << 62) - 1)) >> day) as shifted (rest)
+                where not is_solid and (bits & ~(bits << 1)) >> day & 1 = 1
             ) as ranges (days)
             where is_loaded and block is not null
             group by account_id
@@ -132,9 +134,10 @@ language sql immutable as $$
     $query$, entries)
 $$;
 
--- {accounts}, or {problem} in words that hold none of the journal's values.
+-- {accounts}, or {problem} in words that hold none of the journal's values. The planner cannot know how few the blocks
+-- are, and would sort the journal on disk.
 create or replace function ops__journal(journal jsonb, is_probe boolean) returns jsonb
-language plpgsql as $$
+language plpgsql set enable_sort = off as $$
 declare
     accounts jsonb;
 begin

@@ -87,5 +87,5 @@ def against(workload: str, seconds: dict[str, list[float]], peer: str) -> list[s
         f"{ours:+.2f} s",
         f"{peer} {theirs:+.2f} s",
         f"{ours / theirs:.0%}",
-        f"a tenth: {verdict(ours <= theirs / 10)}",
+        f"a tenth: {verdict(ours <= theirs / 10)}" if ours > 0 else "lost in noise",
     ]

@@ -1,5 +1,6 @@
 """ops_loads, over journals that their loaders are free to change."""
 
+import random
 from datetime import UTC, date, datetime
 
 import pytest
@@ -57,6 +58,26 @@ def test_each_account_sums_up_its_loads(history):
         ("ads", "never", None, None, True, 0, 2, None, True),
     ]
     assert history.column("select late_accounts from ops_pipeline_health") == [2]
+
+
+def test_missing_days_are_those_that_no_window_covers_whatever_their_lengths(history):
+    dice = random.Random(3)
+    windows = [
+        (account, first := dice.randrange(400), first + dice.choice([0, 0, 1, 5, 40, 61, 62, 130]))
+        for account in range(60)
+        for _ in range(dice.randint(1, 12))
+    ]
+    day = "date '2024-01-01' + {}".format
+    journal(
+        history, ", ".join(f"({a}, {day(first)}, {day(last)}, now(), null)" for a, first, last in windows)
+    )
+
+    covered = {str(account): set() for account in range(60)}
+    for account, first, last in windows:
+        covered[str(account)].update(range(first, last + 1))
+    assert dict(history.read("select account_id, missing_days from ops_loads")) == {
+        account: max(days) - min(days) + 1 - len(days) for account, days in covered.items()
+    }
 
 
 def test_two_journals_of_a_platform_add_up(history):
