@@ -19,7 +19,7 @@ levels as (
                 else array[alerts.job_key, states.job_key, runs.job_key]
             end) as job_key
         from alerts
-        left join {{ ops }}.ops__node_states as states on states.node_key = alerts.node_key
+        left join {{ ops }}.ops__node_states as states on alerts.node_key = states.node_key  -- noqa: ST09
         left join
             {{ ops }}.ops__run_invocations as invocations
             on states.last_invocation_key = invocations.invocation_key
@@ -40,7 +40,7 @@ levels as (
                 order by runs.started_at desc
                 limit 1
             ) as last_run
-        inner join {{ ops }}.ops__run_invocations as invocations on invocations.run_key = last_run.run_key
+        inner join {{ ops }}.ops__run_invocations as invocations on last_run.run_key = invocations.run_key
         inner join {{ ops }}.ops__node_results as results on invocations.invocation_key = results.invocation_key
         inner join alerts on results.node_key = alerts.node_key and results.started_at >= alerts.since
         where last_run.outcome <> 'ok' and results.outcome in ('failed', 'warn')
