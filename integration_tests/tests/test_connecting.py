@@ -62,10 +62,13 @@ def test_a_wrong_password_is_named_and_not_printed(builtin_history, password, ca
     assert "ter2" not in line
 
 
-def test_a_url_in_the_wrong_place_is_not_printed(builtin_history):
-    result = warehouse_ops(
-        builtin_history.project, "status", "postgresql://me:hunter2@127.0.0.1:1/x", exits=2
-    )
+def test_text_that_is_not_unicode_is_not_taken_for_a_broken_pipeline(builtin_history):
+    assert "can't encode" in one_line(builtin_history.project, "--model", "caf\udce9")
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:hunter2@127.0.0.1:1/x", "port=1 password=hunter2"])
+def test_a_url_in_the_wrong_place_is_not_printed(builtin_history, url):
+    result = warehouse_ops(builtin_history.project, "status", url, exits=2)
     assert "unexpected extra argument" in result.stderr
     assert "hunter2" not in result.output
 

@@ -40,6 +40,10 @@ class Commands(click.Group):
             raise click.UsageError(without_credentials(error.format_message()), error.ctx) from None
         except KeyboardInterrupt:  # Click would exit with 1, which says that the pipeline is broken.
             raise Failure("Interrupted.") from None
+        except BrokenPipeError:  # Click ends quietly.
+            raise
+        except (OSError, UnicodeError) as error:  # Such as a full disk. Python would exit with 1 too.
+            raise Failure(without_credentials(str(error))) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

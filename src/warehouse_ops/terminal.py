@@ -27,5 +27,5 @@ def printable(text: str) -> str:
 
 
 def without_credentials(text: str) -> str:
-    """For text that may quote a URL, any part of which can be the secret."""
-    return re.sub(r"(?<=://)\S+", "...", text)
+    """For text that may quote a URL, any part of which can be the secret. A Path drops one slash."""
+    return re.sub(r"(\w\w://?|password=)\S+", r"\1...", text)
