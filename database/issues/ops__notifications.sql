@@ -1,9 +1,9 @@
--- What a destination was last told is open. The caller has it to itself until its transaction ends.
+-- What a destination was last told. The caller has it to itself until its transaction ends.
 create or replace function ops__sent(payload jsonb) returns jsonb
 language plpgsql security definer set lock_timeout = '120s' as $$
 begin
     perform pg_advisory_xact_lock(hashtext('warehouse_ops notify'), hashtext(payload ->> 'destination'));
-    return coalesce((select alerts from ops__sent_alerts where destination = payload ->> 'destination'), '[]');
+    return coalesce((select alerts from ops__sent_alerts where destination = payload ->> 'destination'), '{}');
 end
 $$;
 
@@ -11,7 +11,7 @@ $$;
 create or replace function ops__mark_sent(payload jsonb) returns jsonb
 language plpgsql security definer as $$
 begin
-    insert into ops__sent_alerts (destination, alerts) values (payload ->> 'destination', payload -> 'alerts')
+    insert into ops__sent_alerts (destination, alerts) values (payload ->> 'destination', payload - 'destination')
     on conflict (destination) do update set alerts = excluded.alerts;
     if exists (
         select from jsonb_array_elements(payload -> 'alerts') as alert

@@ -8,6 +8,7 @@ import re
 import subprocess
 import threading
 import time
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,9 +16,11 @@ import requests
 import yaml
 from aiosmtpd.smtp import SMTP
 
+from integration_tests.harness.dbt import environment
 from integration_tests.stand_ins.serving import Reply, serving
 from integration_tests.tests.command import EXECUTABLE, manifest, url_of, warehouse_ops
 from integration_tests.tests.history import Node, Result, ago, database_error
+from warehouse_ops.notifications import delivery
 
 pytest_plugins = ["integration_tests.tests.histories"]
 
@@ -132,6 +135,40 @@ def test_it_says_once_what_opened_got_worse_and_recovered(shop, notify, inbox):
     assert (third["title"], third["type"]) == ("Warehouse: 1 recovered", "success")
     assert "orders" in third["message"]
     assert "nothing new" in notify().stdout
+
+
+def test_what_opened_and_recovered_between_two_messages_is_said_once(shop, notify, inbox):
+    shop.invoke(ago(hours=2), {TEST: "fail"})
+    shop.invoke(ago(hours=1), {TEST: "pass"})
+    notify()
+    shop.invoke(datetime.now(UTC), {ORDERS: Result("error", 0), ADS: Result("error", 0)})
+    annotate(shop, ADS, snoozed_until=ago(days=-1).isoformat())
+    inbox.refusals["team"] = Reply(500)
+    notify(exits=1)
+    inbox.refusals.clear()
+    shop.invoke(ago(minutes=-1), {ORDERS: "success", ADS: "success"})  # dbt's clock is ahead.
+
+    notify()
+
+    message = inbox.take()["team"]
+    assert message["title"] == "Warehouse: 1 opened and recovered"
+    assert message["message"] == "Opened and recovered (1)\n• orders failed to build (finance)"
+    assert "nothing new" in notify().stdout
+
+
+def test_recovered_is_said_of_what_is_well_now_whatever_its_title(shop, notify, inbox):
+    twin = "model.other.orders"
+    shop.invoke(ago(hours=3), {TEST: Result("fail", failures=3), ORDERS: "error", twin: "error"})
+    notify()
+    inbox.take()
+    shop.invoke(ago(hours=2), {TEST: "pass", twin: "success"})
+    shop.invoke(ago(hours=1), {TEST: Result("fail", failures=5)})
+
+    notify()
+
+    message = inbox.take()["team"]["message"]
+    assert "5 values are duplicated" in message
+    assert message.endswith("Recovered (1)\n• orders failed to build (no owner)")
 
 
 def test_a_snoozed_alert_is_neither_sent_nor_called_recovered(shop, notify, inbox):
@@ -252,12 +289,17 @@ def test_routes_go_by_owner_severity_and_tag_with_a_default(builtin_history, not
         (f"default: {SLACK}\ndefault: []", "line 1: a key is repeated"),
         (f"default: {SLACK}: x", "is not valid YAML at line 1"),
         (SLACK, "must be a mapping"),
+        ({"default": f"hooks.slack.com/services/secretmarker, {SLACK}"}, "default, URL 1 is not a URL"),
     ],
 )
 def test_a_mistake_in_the_routes_is_named_without_its_url(notify, tmp_path, routes, cause):
     (config := tmp_path / "routes.yml").write_text(routes if isinstance(routes, str) else yaml.dump(routes))
     (line,) = notify("--config", config, to="", exits=2).stderr.splitlines()
     assert cause in line
+
+
+def test_a_url_in_place_of_the_routes_is_not_printed(notify):
+    assert "https:/... cannot be read" in notify("--config", SLACK, exits=2).stderr
 
 
 @pytest.mark.parametrize("refusal", [Reply(429), Reply(302, headers={"Location": "/login"})])
@@ -278,15 +320,45 @@ def test_a_failed_delivery_is_sent_next_time_to_that_destination_alone(shop, not
     assert list(inbox.take()) == ["services"]
 
 
-def test_two_at_once_send_once(shop, reviewer, inbox):
+@pytest.mark.parametrize("options", [[], ["--digest"]])
+def test_two_at_once_send_once(shop, reviewer, inbox, options):
     shop.invoke(ago(hours=1), {ORDERS: "error"})
     inbox.delay = 1
-    env = url_of(shop.project, reviewer) | {"WAREHOUSE_OPS_NOTIFY": inbox.url("team")}
+    env = environment(url_of(shop.project, reviewer) | {"WAREHOUSE_OPS_NOTIFY": inbox.url("team")})
+    env["PGOPTIONS"] = r"-c default_transaction_isolation=repeatable\ read"
 
-    senders = [subprocess.Popen([EXECUTABLE, "notify"], env=env) for _ in range(2)]
+    senders = [subprocess.Popen([EXECUTABLE, "notify", *options], env=env) for _ in range(2)]
 
     assert [sender.wait() for sender in senders] == [0, 0]
     assert list(inbox.take()) == ["team"]
+
+
+def test_a_digest_is_repeated_only_later_or_with_something_to_say(shop, notify, inbox, monkeypatch):
+    def titles(*args):
+        notify(*args)
+        return [message["title"] for message in inbox.take().values()]
+
+    assert titles("--digest") == ["Warehouse daily summary: unknown"]
+    shop.invoke(ago(hours=2), {ORDERS: "error"})
+    assert titles("--digest") == ["Warehouse daily summary: error"]
+    assert titles() == titles("--digest") == []
+    shop.invoke(ago(hours=1), {ADS: "error"})
+    assert titles("--digest") == ["Warehouse daily summary: error"]
+
+    monkeypatch.setattr(delivery, "AT_ONCE", delivery.AT_ONCE * 0)
+    assert titles("--digest") == ["Warehouse daily summary: error"]
+
+
+def test_a_digest_that_failed_is_sent_by_the_next_notify(shop, notify, inbox):
+    shop.invoke(ago(hours=1), {ORDERS: "success"})
+    inbox.refusals["team"] = Reply(503)
+    notify("--digest", exits=1)
+    inbox.refusals.clear()
+
+    notify()
+
+    assert inbox.take()["team"]["title"] == "Warehouse daily summary: ok"
+    assert "nothing new" in notify().stdout
 
 
 def test_a_dry_run_prints_and_remembers_nothing(shop, notify, inbox):

@@ -88,6 +88,8 @@ class Warehouse:
             connection: Connection = psycopg.connect(self.conninfo, **CONNECTION_ARGUMENTS)
         except psycopg.Error as error:
             raise Failure(self._why_not_connected(error)) from None
+        # Whatever the role's default: what is read after waiting for a lock must show the other's work.
+        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         try:
             self._about = self._about or self._introduce(connection)
         except BaseException:

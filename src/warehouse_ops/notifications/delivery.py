@@ -1,8 +1,7 @@
-"""Tells each destination its news, in a transaction that commits only once the service has taken it."""
+"""Tells each destination its news, and remembers it only once the service has taken it."""
 
 from collections.abc import Callable, Iterator
-
-import psycopg
+from datetime import datetime, timedelta
 
 from warehouse_ops.notifications import message
 from warehouse_ops.notifications.destinations import Destination, NotDelivered
@@ -12,6 +11,9 @@ from warehouse_ops.notifications.routes import VARIABLE, Routes
 from warehouse_ops.status import health
 from warehouse_ops.terminal import Failure
 from warehouse_ops.warehouse import Connection, Row, Warehouse
+
+# Two schedulers that fire together can be far enough apart that neither waits for the other.
+AT_ONCE = timedelta(minutes=5)
 
 
 class Notifier:
@@ -28,33 +30,38 @@ class Notifier:
             for destination in routes.destinations:
                 with self._warehouse.transaction(connection):
                     outcome = self._tell(connection, destination, routes)
-                    if self._is_dry_run:
-                        raise psycopg.Rollback
                 yield outcome
             if not routes.destinations:
                 with self._warehouse.transaction(connection):
-                    news = gather(self._warehouse, connection, [], lambda _: True)
-                    outcome = self._outcome("A new destination", self._word(connection, news), lambda _: True)
-                yield outcome
+                    news = gather(self._warehouse, connection, {}, lambda _: True)
+                    worded = self._word(connection, news, self._is_digest)
+                yield self._outcome("A new destination", worded, lambda _: True)
 
     def _tell(self, connection: Connection, destination: Destination, routes: Routes) -> Row:
         # This waits for another sender, so the views are read after it.
-        sent = self._warehouse.call(connection, "sent", {"destination": destination.key})
-        news = gather(self._warehouse, connection, sent, lambda alert: destination in routes.of(alert))
-        worded = self._word(connection, news)
+        told = self._warehouse.call(connection, "sent", {"destination": destination.key})
+        news = gather(self._warehouse, connection, told, lambda alert: destination in routes.of(alert))
+        is_digest = self._is_digest or "owes_digest" in told
+        worded = self._word(connection, news, is_digest)
         outcome = self._outcome(destination.name, worded, destination.fits)
         if self._is_dry_run:
             return outcome
-        if worded:
-            try:
+        last_digest = told.get("digest")
+        digest = {"title": outcome["title"], "at": news.told["at"]} if is_digest else last_digest
+        if is_digest and not news and _is_repeat(last_digest, digest):
+            return {"destination": destination.name, "outcome": "just sent"}
+        try:
+            if worded:
                 destination.send(worded.title, outcome["body"], worded.severity)
-            except NotDelivered as error:
-                return outcome | {"outcome": "failed", "error": str(error)}
-        self._warehouse.call(connection, "mark_sent", {"destination": destination.key, "alerts": news.told})
+            told = news.told | {"digest": digest}
+        except NotDelivered as error:
+            outcome |= {"outcome": "failed", "error": str(error)}
+            told |= {"owes_digest": True} if is_digest else {}
+        self._warehouse.call(connection, "mark_sent", told | {"destination": destination.key})
         return outcome
 
-    def _word(self, connection: Connection, news: News) -> Message | None:
-        if not self._is_digest:
+    def _word(self, connection: Connection, news: News, is_digest: bool) -> Message | None:
+        if not is_digest:
             return message.of_news(news) if news else None
         queries = (health.HEALTH, health.JOBS, health.OWNERS)
         (overall,), jobs, owners = (self._warehouse.query(connection, query) for query in queries)
@@ -65,6 +72,13 @@ class Notifier:
             return {"destination": name, "outcome": "nothing new"}
         outcome = "would send" if self._is_dry_run else "sent"
         return {"destination": name, "outcome": outcome, "title": worded.title, "body": worded.body(fits)}
+
+
+def _is_repeat(last: Row | None, digest: Row) -> bool:
+    if not last:
+        return False
+    apart = datetime.fromisoformat(digest["at"]) - datetime.fromisoformat(last["at"])
+    return last["title"] == digest["title"] and apart < AT_ONCE
 
 
 def describe(outcome: Row) -> str:

@@ -60,6 +60,7 @@ class Message:
 
 def of_news(news: News) -> Message:
     counts = {"opened": news.opened, "got worse": news.worse, "recovered": news.recovered}
+    counts["opened and recovered"] = news.passing
     title = ", ".join(f"{len(alerts):,} {word}" for word, alerts in counts.items() if alerts)
     severities = {alert["severity"] for alert in news.opened + news.worse}
     return Message(f"Warehouse: {title}", min(severities, default="ok"), _changes(news))
@@ -84,11 +85,15 @@ def of_digest(news: News, health: Row, jobs: Sequence[Row], owners: Sequence[Row
 
 def _changes(news: News) -> list[Section]:
     sections = _by_owner("Opened", news.opened, news) + _by_owner("Got worse", news.worse, news)
-    recovered = [
+    return sections + _closed("Recovered", news.recovered) + _closed("Opened and recovered", news.passing)
+
+
+def _closed(heading: str, issues: Sequence[Row]) -> list[Section]:
+    entries = [
         Entry([f"• {_clean(row['title'])} ({_owner(row)}){CLOSED_BY.get(row['close_reason'], '')}"])
-        for row in sorted(news.recovered, key=lambda row: (_owner(row), str(row["title"])))
+        for row in sorted(issues, key=lambda row: (_owner(row), str(row["title"])))
     ]
-    return sections + ([Section(f"Recovered ({len(recovered):,})", recovered)] if recovered else [])
+    return [Section(f"{heading} ({len(entries):,})", entries)] if entries else []
 
 
 def _by_owner(word: str, alerts: Sequence[Row], news: News) -> list[Section]:

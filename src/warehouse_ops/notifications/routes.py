@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from apprise.utils.parse import parse_urls
 
 from warehouse_ops.notifications.destinations import Destination
-from warehouse_ops.terminal import Failure
+from warehouse_ops.terminal import Failure, without_credentials
 from warehouse_ops.warehouse import Row
 
 VARIABLE = "WAREHOUSE_OPS_NOTIFY"
 FILTERS = {"owner": "owner", "severity": "severity", "tag": "tags"}  # Each with its column of ops_alerts.
+# A URL can hold commas and spaces. apprise's own splitter drops one that lacks its scheme, and says nothing.
+BETWEEN_URLS = re.compile(r"[\s,;]+(?=\w+://)")
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Routes:
         return self._parse([re.sub(r"\$\{(\w+)\}", variable, text) for text in _texts(value, place)], place)
 
     def _parse(self, texts: list[str], place: str) -> list[Destination]:
-        urls: list[str] = parse_urls(texts)  # type: ignore[no-untyped-call]
+        urls = [url for text in texts for url in BETWEEN_URLS.split(text.strip(" ,;"))]
         for number, url in enumerate(urls, 1):
             if url not in self._by_url:
                 self._by_url[url] = Destination(url, f"{place}, URL {number}" if len(urls) > 1 else place)
@@ -106,7 +107,7 @@ def _load(path: Path) -> Any:
     try:
         return yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
-        raise Failure(f"{path} cannot be read: {error.strerror}.") from None
+        raise Failure(f"{without_credentials(str(path))} cannot be read: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:  # Its full text quotes the line, which can hold a URL.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = " Put quotes around ${...} inside brackets." if "flow" in str(error.context) else ""
