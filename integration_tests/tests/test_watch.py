@@ -14,7 +14,7 @@ import pytest
 from integration_tests.harness import DBT_EXECUTABLE
 from integration_tests.harness.dbt import environment
 from integration_tests.stand_ins.serving import Reply, serving
-from integration_tests.tests.command import EXECUTABLE, run_results, url_of
+from integration_tests.tests.command import EXECUTABLE, manifest, run_results, url_of
 from integration_tests.tests.history import ago
 from warehouse_ops.watching.command_line import CommandLine
 
@@ -132,13 +132,23 @@ def test_a_script_that_fails_after_leaving_good_results_is_a_failed_run(shop):
     assert shop.reader(ALERTS) == [("run_failed", "script")]
 
 
+def test_the_catalog_comes_from_a_partial_parse_whose_manifest_has_old_variables(shop):
+    ours = {"invocation_id": "partial-1", "env": {"WAREHOUSE_OPS_WATCH_ID": "WATCH"}}
+    shop.write("new.json", json.dumps(run_results(ago(), {"model.shop.new": "success"}, **ours)))
+    nodes = {"model.shop.orders": {}, "model.shop.new": {"meta": {"owner": "finance"}}}
+    shop.write("target/manifest.json", json.dumps(manifest(ago(seconds=-1), nodes, **ours)))
+    script = 'sed "s/WATCH\\"/$WAREHOUSE_OPS_WATCH_ID\\"/" new.json > target/run_results.json'
+
+    assert start(shop, "--job-id=script", "sh", "-c", script).wait() == 0
+
+    assert shop.reader("select owner from ops_resources where node_name = 'new'") == [("finance",)]
+
+
 @pytest.mark.parametrize("code", [0, 7])
 def test_streams_and_exit_code_pass_through_its_own_trouble(shop, code):
     script = f"cat; echo oops >&2; exit {code}"
     env = url_of(shop, "postgres:hunter2")
-    watching = start(
-        shop, "--notify", "--config=typo.yml", "sh", "-c", script, env=env, stdin=subprocess.PIPE
-    )
+    watching = start(shop, "--config=typo.yml", "sh", "-c", script, env=env, stdin=subprocess.PIPE)
 
     output, errors = watching.communicate("typed")
 
@@ -146,6 +156,10 @@ def test_streams_and_exit_code_pass_through_its_own_trouble(shop, code):
     assert errors.startswith("oops\nwarehouse-ops: could not record this run. Could not connect")
     assert "could not notify. typo.yml cannot be read" in errors
     assert "hunter2" not in errors
+
+
+def test_a_closed_standard_error_does_not_change_the_exit_code(shop):
+    assert start(shop, "sh", "-c", "exit 5", preexec_fn=lambda: os.close(2)).wait() == 5
 
 
 def test_a_store_that_is_locked_does_not_hold_up_the_task(shop):
@@ -189,6 +203,7 @@ def test_it_looks_for_artifacts_and_a_job_where_dbt_would(tmp_path, monkeypatch)
     )
 
     assert (line.project_name, line.option("target"), line.var("job_id")) == ("shop", "b", "7")
+    assert CommandLine(["dbt", "run", "-tprod", "--threads", "2"]).option("target") == "prod"
     assert line.target_folder == tmp_path / "out"
     monkeypatch.setenv("DBT_TARGET_PATH", "task")
     assert line.target_folder == tmp_path / "task"

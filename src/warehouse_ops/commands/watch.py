@@ -20,7 +20,7 @@ from warehouse_ops.watching.recording import Watch
 @click.option("--job-id", help="The job that this command belongs to.")
 @click.option("--job-run-id", help="The run of that job, which several commands can share.")
 @click.option("--notify", is_flag=True, help="Send what is new afterwards.")
-@click.option("--config", type=click.Path(path_type=Path, readable=False), help="The routes, for --notify.")
+@click.option("--config", type=click.Path(path_type=Path, readable=False), help="Notify by these routes.")
 @click.option(
     "--timeout",
     type=click.IntRange(1, 86_400),
@@ -54,7 +54,7 @@ def command(
             warehouse = locate(db_url, schema, options, may_be_broken=True)
             with _reporting("record this run"):
                 watch.record(warehouse, code, ended_at)
-            if notify:
+            if notify or config:
                 with _reporting("notify"):
                     _notify(warehouse, config)
 

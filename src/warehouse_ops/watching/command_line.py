@@ -29,6 +29,8 @@ class CommandLine:
             flag, equals, attached = word.partition("=")
             if flag in flags:
                 value = attached if equals else following
+            elif word[:2] in flags:
+                value = word[2:]
         return value
 
     def var(self, name: str) -> str | None:

@@ -40,8 +40,6 @@ class Child:
     def exit_as_it_did(self) -> NoReturn:
         """At once, whatever another thread is waiting for."""
         code = self._code or 0
-        with suppress(OSError, RuntimeError):
-            sys.stderr.flush()
         if code < 0:
             with suppress(OSError):  # SIGKILL has no handler to reset.
                 signal.signal(-code, signal.SIG_DFL)

@@ -36,11 +36,13 @@ class Watch:
         with warehouse.open() as connection:
             loader = Loader(warehouse, connection, Report())
             reader = self._reader(loader)
-            results = list(self._artifacts("run_results.json", "sources.json"))
+            results = list(self._artifacts(self._id, "run_results.json", "sources.json"))
+            invocations = list(_invocations(results, reader))
             loader.load(results, reader)
             if loader.report.counts["Imported"]:  # So the hook did not run, and kept no catalog either.
-                loader.load(self._artifacts("manifest.json"), reader)
-            if code == 0 or (code == 1 and any(_shows_failure(file, reader) for file in results)):
+                # After a partial parse, the manifest has an earlier command's variables.
+                loader.load(self._artifacts(invocations[0]["invocation_id"], "manifest.json"), reader)
+            if code == 0 or (code == 1 and any(map(has_failure, invocations))):
                 return
             if not (project_name := reader.project_name or reader.only_project):
                 raise Failure("The project is not known. Run this in its folder, or give dbt --project-dir.")
@@ -62,14 +64,14 @@ class Watch:
         job["env"] = {name: env[name] for name in reader.variables if name in env}
         return replace(reader, job=job, project_name=self._line.project_name)
 
-    def _artifacts(self, *names: str) -> Iterator[File]:
+    def _artifacts(self, mark: str, *names: str) -> Iterator[File]:
         """Those that this command wrote, and not an earlier one or one beside it."""
         for file in files.read_all(str(self._line.target_folder / name) for name in names):
-            if isinstance(file.content, bytes) and self._id.encode() in file.content:
+            if isinstance(file.content, bytes) and mark.encode() in file.content:
                 yield file
 
 
-def _shows_failure(file: File, reader: Reader) -> bool:
-    with suppress(Ignored, Refused):
-        return has_failure(read_file(file, reader))
-    return False
+def _invocations(results: list[File], reader: Reader) -> Iterator[Json]:
+    for file in results:
+        with suppress(Ignored, Refused):
+            yield read_file(file, reader)
