@@ -249,3 +249,4 @@ def test_a_role_that_may_not_write_stops_the_import(shop):
 
 def test_a_folder_with_no_artifact_is_an_error(shop):
     assert "Found no run_results.json" in run_importer(shop, "models", exits=1)
+    assert "A PATH is empty" in run_importer(shop, "", exits=2)

@@ -126,6 +126,8 @@ def test_a_broken_archive_is_named_and_what_came_before_the_break_is_kept(tmp_pa
         "text.tar.gz": b"<Error>AccessDenied</Error>",
         "bzip.zip": zipped({"a.json": DATA}, zipfile.ZIP_BZIP2),
         "deep.zip": nested,
+        "year.tar.xz": tarred(two, "w:xz"),
+        "run_results.json.1.bz2": b"BZh9",
     }
 
     outcomes = found(write(tmp_path, members))
@@ -134,6 +136,8 @@ def test_a_broken_archive_is_named_and_what_came_before_the_break_is_kept(tmp_pa
     assert outcomes["cut.tar.gz"] == "is truncated: the compressed data ends early"
     assert all(outcomes[name].startswith("is damaged") for name in ("cut.zip", "header.tar", "text.tar.gz"))
     assert outcomes["bzip.zip/a.json"].startswith("is not compressed by deflate")
+    assert outcomes["year.tar.xz"] == outcomes["run_results.json.1.bz2"]
+    assert outcomes["year.tar.xz"] == "is not compressed by zip or gzip. Unpack it first"
     assert outcomes["deep.zip/a.zip/a.zip/a.zip"] == "lies inside 3 other archives, which is the limit"
 
 

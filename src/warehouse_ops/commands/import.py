@@ -3,7 +3,7 @@ import click
 from warehouse_ops.importing import files
 from warehouse_ops.importing.loader import loading
 from warehouse_ops.importing.report import Report
-from warehouse_ops.terminal import say
+from warehouse_ops.terminal import Failure, say
 from warehouse_ops.warehouse import Warehouse, connection_options
 
 
@@ -20,6 +20,8 @@ def command(warehouse: Warehouse, paths: tuple[str, ...], as_json: bool, **job: 
 
     Exits 1 if a file was refused or none was found, and 2 if it had to stop. Run it again to carry on.
     """
+    if "" in paths:  # An unset variable. It would mean this folder, with whatever target/ holds.
+        raise Failure("A PATH is empty. Write . for this folder.")
     report = Report()
     with loading(warehouse, report) as loader:
         try:

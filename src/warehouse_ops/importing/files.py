@@ -18,10 +18,12 @@ from warehouse_ops.importing.fields import Ignored, Refused
 from warehouse_ops.terminal import Failure, without_credentials
 
 NESTING_LIMIT = 3
+DRIVERS = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs", "https": "'fsspec[http]'"}
 RESULTS = ("run_results", "sources.json")
 # What may follow the extension is a rotation's date or number, as in run_results.json.1.gz.
 JSON = re.compile(r"\.json(?![a-z])|^run_results", re.IGNORECASE)
 ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz)([.-]\d[\d.:_TZ-]*)?$", re.IGNORECASE)
+OTHER_COMPRESSION = re.compile(r"\.(7z|rar|tbz2?|txz|(tar|json\b.*)\.(bz2|xz|zst))$", re.IGNORECASE)
 # What else dbt writes to target/, checksums, and the shadow files of macOS. Unopened, so they can be broken.
 OTHER_FILES = re.compile(
     r"(catalog|graph_summary|osi_document|perf_info|semantic_manifest)\.json.*"
@@ -95,7 +97,7 @@ def _remote(url: str) -> Iterator[Found]:
         bucket, path = fsspec.url_to_fs(url)
         found = bucket.find(path, detail=True)
     except ImportError:
-        driver = {"s3": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}.get(scheme, f"'fsspec[{scheme}]'")
+        driver = DRIVERS.get(scheme, f"'fsspec[{scheme}]'")
         raise Failure(f"Reading {scheme}:// needs its driver. Run `pip install {driver}`.") from None
     except Exception as error:  # Each driver has exceptions of its own.
         raise Failure(f"Could not list the {scheme}:// path: {without_credentials(str(error))}") from None
@@ -120,7 +122,9 @@ def _public(path: str) -> str:
 
 
 def _is_wanted(name: str) -> bool:
-    return bool(ARCHIVE.search(name) or JSON.search(name)) and not OTHER_FILES.fullmatch(name)
+    return any(
+        kind.search(name) for kind in (ARCHIVE, JSON, OTHER_COMPRESSION)
+    ) and not OTHER_FILES.fullmatch(name)
 
 
 def _read(
@@ -133,6 +137,8 @@ def _read(
         return
     archive = ARCHIVE.search(last)
     try:
+        if OTHER_COMPRESSION.search(last):
+            raise Refused("is not compressed by zip or gzip. Unpack it first")
         if depth or not archive:
             check_size(size)
         with open_file() as file:
