@@ -101,6 +101,7 @@ def test_every_step_lands_with_the_newest_manifest_and_catalog_and_no_ci_run(bui
         "newest"
     ]
     assert len(asked(cloud, "manifest.json")) == 1
+    assert asked(cloud, "/runs/3/") == asked(cloud, "/runs/4/") == []
     sent = log.read_bytes()[logged:]
     assert b"sha2" in sent
     assert b"_marker" not in sent
@@ -195,6 +196,33 @@ def test_a_run_that_failed_where_dbt_wrote_nothing_is_a_failure_until_the_next_p
     assert builtin_history.column("select alert_kind from ops_alerts where alert_kind ~ 'failed'") == [
         "model_failed"
     ]
+
+
+def test_a_run_that_is_cancelled_halfway_is_no_success(builtin_history, cloud, harvest):
+    at = ago(hours=2)
+    seeded = {"run_results.json": run_results(at, {"seed.shop.countries": "success"}, which="seed")}
+    cloud.add(1, at, [("dbt seed", seeded), ("dbt build", {})], status=30)
+    cloud.add(2, ago(hours=1), [("dbt build", {})], status=30, started_at=None, job_id=6)
+
+    harvest()
+
+    assert builtin_history.read(RUNS) == [("1", "failed")]
+    assert builtin_history.read("select status, last_succeeded_at from ops_jobs where job_id = '5'") == [
+        ("error", None)
+    ]
+
+
+def test_a_manifest_that_could_not_be_fetched_is_tried_again(builtin_history, cloud, harvest):
+    build(cloud, 1)
+    cloud.interfere = lambda request: Reply(503) if "manifest" in request.path else None
+    assert "manifest.json could not be fetched" in harvest(exits=1).stderr
+
+    cloud.interfere = lambda _: None
+    harvest()
+
+    assert builtin_history.read("select node_id, owner from ops_resources") == [(ORDERS, "owner 1")]
+    harvest()
+    assert len(cloud.requests) == 1
 
 
 def test_what_the_hook_recorded_counts_once(builtin_history, cloud, harvest):

@@ -46,8 +46,9 @@ class Api:
     def runs(self, environment_id: int, job_id: int | None, after: int) -> Iterator[Json]:
         """By ID and not by offset, which shifts as old runs expire."""
         filters = {"environment_id": environment_id} | ({"job_definition_id": job_id} if job_id else {})
+        shape = {"order_by": "id", "limit": PAGE, "include_related": "job,trigger"}
         while True:
-            page = self._data("runs/", list, **filters, id__gt=after, order_by="id", limit=PAGE)
+            page = self._data("runs/", list, filters | shape | {"id__gt": after})
             if page is None:
                 raise Failure(f"{self.origin.host} does not know that account. Check --url and --account-id.")
             if not all(isinstance(run, dict) and type(run.get("id")) is int for run in page):
@@ -58,7 +59,7 @@ class Api:
             after = max(run["id"] for run in page)
 
     def run(self, run_id: int) -> Json | None:
-        run: Json | None = self._data(f"runs/{run_id}/", dict, include_related="run_steps,job,trigger")
+        run: Json | None = self._data(f"runs/{run_id}/", dict, {"include_related": "run_steps,job,trigger"})
         if run:  # The logs come unasked, and hold SQL and data.
             steps = run.get("run_steps") or []
             run["run_steps"] = [{key: step.get(key) for key in ("index", "name", "status")} for step in steps]
@@ -67,7 +68,7 @@ class Api:
     def artifact(self, run_id: int, name: str, step: int) -> bytes | None:
         return self._get(f"runs/{run_id}/artifacts/{name}", {"step": step})
 
-    def _data(self, path: str, kind: type, **parameters: str | int) -> Any:
+    def _data(self, path: str, kind: type, parameters: Json) -> Any:
         if (body := self._get(path, parameters)) is None:
             return None
         try:
@@ -77,7 +78,7 @@ class Api:
             pass
         raise Failure(f"{self.origin.host} does not answer as dbt Cloud's API does. Check --url.")
 
-    def _get(self, path: str, parameters: dict[str, str | int]) -> bytes | None:
+    def _get(self, path: str, parameters: Json) -> bytes | None:
         """None for 404."""
         url = self._account.join(path).copy_with(params=parameters)
         after_error, after_429 = iter(PAUSES_AFTER_ERROR), iter(PAUSES_AFTER_429)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from warehouse_ops.cloud.api import Api, Unavailable
-from warehouse_ops.cloud.runs import Results, Run
+from warehouse_ops.cloud.runs import Results, Run, is_ci
 from warehouse_ops.importing import catalogs
 from warehouse_ops.importing.artifacts import Manifest, Reader
 from warehouse_ops.importing.fields import Ignored, Refused
@@ -32,6 +32,7 @@ class Harvest:
         self._pending = set(cursor.get("pending", []))
         self._project_name: str | None = project_name or cursor.get("project_name")
         self._fetched: dict[int, Run] = {}
+        self._lacking_manifest: set[int] = set()
 
     def run(self, environment_id: int, job_ids: Sequence[int]) -> None:
         # One listing serves all jobs: with one for each, a run could start between them, below the cursor.
@@ -41,11 +42,15 @@ class Harvest:
         with progress("Listing runs", None) as advance:
             for facts in self._api.runs(environment_id, only_job, self._after):
                 highest = facts["id"]
-                if not job_ids or facts.get("job_definition_id") in job_ids:
-                    by_job[facts.get("job_definition_id")].append(facts["id"])
                 advance(1)
+                if job_ids and facts.get("job_definition_id") not in job_ids:
+                    continue
+                if is_ci(facts):
+                    self._report.count("Ignored", "CI runs")
+                else:
+                    by_job[facts.get("job_definition_id")].append(facts["id"])
         run_ids = sorted(chain.from_iterable(by_job.values()))
-        if not run_ids and not self._after:
+        if not (run_ids or self._after or self._report.counts["Ignored"]):
             raise Failure("dbt Cloud has no run of that environment. Check --environment-id and --job-id.")
 
         # Each job's, since only the job that ran a node can show that it is gone.
@@ -84,6 +89,8 @@ class Harvest:
                 continue
             except (Refused, Unavailable) as reason:
                 self._report.refuse(name, _because(reason))
+                if isinstance(reason, Unavailable):
+                    self._lacking_manifest.add(run_id)
                 break
         return found
 
@@ -113,9 +120,9 @@ class Harvest:
         """None while it has not ended."""
         if not (facts := self._api.run(run_id)):
             raise Ignored("deleted runs")
-        if (run := Run(self._api, facts)).is_ci:
+        if is_ci(facts):  # In case the listing left out its job.
             raise Ignored("CI runs")
-        return run if run.is_complete else None
+        return run if (run := Run(self._api, facts)).is_complete else None
 
     def _fetch(self, run_id: int, reader: Reader) -> tuple[Run | None, Results]:
         run = self._fetched.pop(run_id, None) or self._details(run_id)
@@ -137,7 +144,7 @@ class Harvest:
             spool.add(f"run {run.id}", run.as_failure(project_name, results))
         elif not results.invocations and not results.refused:
             self._report.count("Ignored", "runs with no results")
-        return not run.may_get_artifacts
+        return not (run.may_get_artifacts or run.id in self._lacking_manifest)
 
     def _save_cursor(self, highest: int) -> None:
         self._after = max(self._after, highest)

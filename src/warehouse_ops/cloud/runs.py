@@ -23,26 +23,26 @@ class Results:
     is_failure_explained: bool = False
 
 
+def is_ci(facts: Json) -> bool:
+    """Or any other run that built somewhere else than the environment's own schemas."""
+    job, trigger = facts.get("job") or {}, facts.get("trigger") or {}
+    triggers = job.get("triggers") or {}
+    on_pull_request = triggers.get("github_webhook") or triggers.get("git_provider_webhook")
+    kind = job.get("job_type") or ("ci" if on_pull_request else None)
+    return "ci" in (kind, trigger.get("cause_category")) or bool(trigger.get("schema_override"))
+
+
 class Run:
     def __init__(self, api: Api, facts: Json) -> None:
         self._api = api
         self._facts = facts
-        self._job, self._trigger = facts.get("job") or {}, facts.get("trigger") or {}
         self.id: int = facts["id"]
         self.steps = [step for step in facts["run_steps"] if not SETUP_STEP.match(step["name"] or "")]
         self.is_complete = facts.get("status") in (SUCCESS, ERROR, CANCELLED)
-        self.has_failed = facts.get("status") == ERROR
+        # A timeout cancels a run too. Its first steps must not pass for a success.
+        was_cut_off = facts.get("status") == CANCELLED and bool(facts.get("started_at") and self.steps)
+        self.has_failed = facts.get("status") == ERROR or was_cut_off
         self.has_docs = bool(facts.get("has_docs_generated"))
-
-    @property
-    def is_ci(self) -> bool:
-        """Or any other run that built somewhere else than the environment's own schemas."""
-        triggers = self._job.get("triggers") or {}
-        on_pull_request = triggers.get("github_webhook") or triggers.get("git_provider_webhook")
-        kind = self._job.get("job_type") or ("ci" if on_pull_request else None)
-        return "ci" in (kind, self._trigger.get("cause_category")) or bool(
-            self._trigger.get("schema_override")
-        )
 
     @property
     def ended_at(self) -> datetime:
@@ -60,7 +60,7 @@ class Run:
         given = {
             "job_id": self._facts.get("job_definition_id"),
             "job_run_id": self.id,
-            "job_name": self._job.get("name"),
+            "job_name": (self._facts.get("job") or {}).get("name"),
             "revision": self._facts.get("git_sha"),
         }
         return {key: str(value) for key, value in given.items() if value}
