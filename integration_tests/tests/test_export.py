@@ -103,7 +103,7 @@ def test_a_search_finds_a_row_issue_once_by_its_test_its_id_or_its_note(shop, ex
 
 
 def test_excel_reads_the_csv_as_it_was_written(shop, export):
-    note = 'Größe, "so"\nnext;=1+1'
+    note = 'Größe, "so"\nnext;=1+1\n=2+2;"=3"'
     annotate(shop, issue_of(shop, ORDERS), assignee="=cmd|' /c calc'!A0", workflow_status="1" * 20, note=note)
     (opened,) = shop.column("select opened_at from ops_issues where node_id = %s", [ORDERS])
 
@@ -112,7 +112,7 @@ def test_excel_reads_the_csv_as_it_was_written(shop, export):
     assert path.read_bytes().startswith(b"\xef\xbb\xbfissue_id,")
     assert line["assignee"] == "'=cmd|' /c calc'!A0"
     assert line["workflow_status"] == "'" + "1" * 20
-    assert line["note"] == 'Größe, "so"\nnext;\'=1+1'
+    assert line["note"] == 'Größe, "so"\nnext;\'=1+1\n\'=2+2;\'"=3"'
     assert line["opened_at"] == f"{opened.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 

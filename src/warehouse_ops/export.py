@@ -34,8 +34,8 @@ TEST = "case when resource_type in ('test', 'unit_test') then node_id end"
 OWN_VALUES = "array(select value::text from json_each(content))"
 
 EXCEL_ROWS, EXCEL_CHARACTERS, EXCEL_DIGITS, EXCEL_TITLE = 1_048_576, 32_767, 15, 31
-# Excel splits a CSV at semicolons in some countries, so a cell can start after one.
-FORMULA = re.compile(r"(?:^|(?<=;))(?=\s*[=+\-@])")
+# In some countries Excel splits a CSV at semicolons, and so misses its quotes: a cell can start inside one.
+FORMULA = re.compile(r'(?:^|(?<=[;\r\n]))(?=(?:[^\S\r\n]|")*[=+\-@])')
 LOSES_DIGITS = re.compile(r"\s*(0\d+|[\d.]{12,}|[\d.]+e[+-]?\d+)\s*", re.IGNORECASE)
 
 Line = Sequence[Any]
