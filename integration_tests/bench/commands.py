@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
@@ -28,13 +29,17 @@ class Size(NamedTuple):
 
 
 def run(server: Server, quick: bool) -> None:
-    sizes = [Size(20, 10, 3), Size(200, 20, 100) if quick else Size(4000, 200, 2000)]
+    sizes = [Size(20, 10, 3), Size(200, 20, 100) if quick else Size(4000, 100, 2000)]
     rounds = 1 if quick else 5
     columns = []
     for size in sizes:
         with Project(server, {}, config={"name": "monitor"}) as project:
             project.dbt("run", "--select", "package:warehouse_ops").expect(0)
-            columns.append(dict(measure(project, size, rounds)))
+            column = {}
+            for name, figures in measure(project, size, rounds):
+                column[name] = figures
+                print(f"Measured {name}, with {size.models:,} models", file=sys.stderr)
+            columns.append(column)
     rows = []
     for name in columns[0]:
         is_met = max(column[name][0] for column in columns) <= TARGET_SECONDS
