@@ -98,7 +98,7 @@ begin
             select started_at, invocation_key, greatest(started_at, completed_at) from ops__node_results
             where node_key = states.node_key and outcome = 'ok' and not is_empty
             order by started_at desc limit 1),
-        skipped_at = case when was_never_started then skipped_at end
+        skipped_at = case when skip_reason = 'never_started' then skipped_at end
     where node_key = any(nodes);
 
     perform ops__settle_skips(array(

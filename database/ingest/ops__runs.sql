@@ -21,7 +21,7 @@ $$;
 
 -- A job_run_id can be used again: a constant, a cleared task, a re-run. An invocation begins a new run after a pause of
 -- 6 hours, 16 hours into one, and when it repeats a task of the run too late or too often to be a retry. A failure may
--- wait long for its retry, unless the ID has been used before: the next start of an hourly job would pass for one.
+-- wait long for its retry, unless the ID is one that comes again: the next start of an hourly job would pass for one.
 -- Returns the runs that were looked at, and the invocations that moved.
 create or replace function ops__split_runs(inout runs int[], out moved int[])
 language plpgsql as $$
@@ -52,28 +52,34 @@ begin
     end if;
 
     for step in
-        select
-            tasks.*, job_key, job_run_id,
-            lag(true) over job_run is null as is_first,
-            lag(tasks.started_at) over same_task as previous_start,
-            lag(tasks.started_at, 5) over same_task as fifth_last_start,
-            tasks.started_at - lag(coalesce(tasks.completed_at, tasks.started_at)) over same_task as pause,
-            lag(has_passed) over same_task as had_passed
-        from ops__tasks(array(select unnest(nearby) union select run_key from ops__runs
-            where run_key = any(runs) and job_run_id is not null)) as tasks
-        inner join ops__runs using (run_key)
-        window
-            job_run as (partition by job_key, job_run_id order by tasks.started_at, invocation_key),
-            same_task as (partition by job_key, job_run_id, coalesce(task, -invocation_key)
-                order by tasks.started_at, invocation_key)
-        order by job_key, job_run_id, tasks.started_at, invocation_key
+        with steps as (
+            select
+                tasks.*, job_key, job_run_id,
+                lag(true) over job_run is null as is_first,
+                lag(tasks.started_at) over same_task as previous_start,
+                lag(tasks.started_at, 5) over same_task as fifth_last_start,
+                tasks.started_at - lag(coalesce(tasks.completed_at, tasks.started_at)) over same_task as pause,
+                lag(has_passed) over same_task as had_passed
+            from ops__tasks(array(
+                select unnest(nearby)
+                union
+                select run_key from ops__runs where run_key = any(runs) and job_run_id is not null)) as tasks
+            inner join ops__runs using (run_key)
+            window
+                job_run as (partition by job_key, job_run_id order by tasks.started_at, invocation_key),
+                same_task as (partition by job_key, job_run_id, coalesce(task, -invocation_key)
+                    order by tasks.started_at, invocation_key)
+        )
+        select *, bool_or(had_passed and pause > '15 minutes') over (partition by job_key, job_run_id) as comes_again
+        from steps
+        order by job_key, job_run_id, started_at, invocation_key
     loop
         if step.is_first or step.started_at > least(run_end + interval '6 hours', run_start + interval '16 hours')
-            or step.previous_start >= run_start and (step.pause > '90 minutes' or step.pause > '15 minutes'
-                and (step.had_passed or is_reused))
+            or step.previous_start >= run_start
+                and step.pause > (case when is_reused then '15 minutes' else '90 minutes' end)::interval
             or step.fifth_last_start >= run_start
         then
-            is_reused := not step.is_first or exists (
+            is_reused := not step.is_first or step.comes_again or exists (
                 select from ops__runs
                 where job_key = step.job_key and job_run_id = step.job_run_id and started_at < step.started_at
                     and run_key <> all(nearby));

@@ -84,7 +84,7 @@ begin
         -- A skip with no failure above it, as under --fail-fast, waits for any of the invocation's.
         update ops__node_states as states set
             skipped_at = results.started_at,
-            was_never_started = false,
+            skip_reason = 'skipped',
             skipped_for = coalesce(causes.keys, array(
                 select node_key from ops__node_results where invocation_key = invocation and outcome = 'failed' limit 20))
         from ops__node_results as results
@@ -107,8 +107,8 @@ begin
             and not exists (select from ops__node_results
                 where invocation_key = invocations.invocation_key and outcome = 'skipped')
     )
-    update ops__node_states as states set skipped_at = last_seen_at, was_never_started = true,
-        skipped_for = array[failed.node_key]
+    update ops__node_states as states set
+        skipped_at = last_seen_at, skip_reason = 'never_started', skipped_for = array[failed.node_key]
     from ops__roots(array(select node_key from failed)) as below
     inner join failed on failed.node_key = below.root_key
     inner join ops__nodes as nodes on nodes.node_key = below.node_key

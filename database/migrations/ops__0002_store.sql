@@ -279,7 +279,8 @@ create table ops__node_states (
     vars_hash integer,
     skipped_at timestamptz,
     skipped_for integer[],
-    was_never_started boolean,
+    -- skipped, never_started or emptied.
+    skip_reason text,
     flaky_until timestamptz,
     last_build_at timestamptz,
     last_seconds double precision,

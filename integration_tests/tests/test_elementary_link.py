@@ -1,7 +1,5 @@
 """What elementary commits reaches the store, by the trigger or by `sync`, and never at elementary's cost."""
 
-import json
-
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -60,22 +58,6 @@ def test_an_insert_goes_through_while_the_packages_schema_has_another_name(eleme
         connection.execute("alter schema analytics_ops rename to monitoring")
         for table in ("dbt_run_results", "dbt_invocations", "dbt_models"):
             assert connection.execute(f"insert into {ELEMENTARY}.{table} default values").rowcount == 1
-
-
-def test_a_lost_command_is_an_alert_until_each_job_that_lost_one_has_run(builtin_history):
-    history = builtin_history
-    for job in "ab":
-        history.invoke(ago(days=50), {ORDERS: "success"}, job_id=job)
-        lost = {"project_name": "shop", "job_id": job, "started_at": str(ago(days=45))}
-        history.execute("select ops__mark_lost(%s)", [json.dumps(lost)])
-    history.invoke(ago(days=44), {ORDERS: "success"}, job_id="b")
-    history.execute("update ops__jobs set due = '0 0 1 1 *' where job_id = 'a'")  # So it is not retired.
-    assert "history_behind" in history.column(KINDS)
-
-    history.invoke(ago(days=43), {ORDERS: "success"}, job_id="a")
-    history.invoke(ago(hours=1), {ORDERS: "success"}, job_id="c")
-    history.operate("prune", days=30)
-    assert "history_behind" not in history.column(KINDS)
 
 
 def test_a_unit_test_is_gone_when_its_job_builds_the_model_without_it(elementary_history):

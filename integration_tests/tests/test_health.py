@@ -188,10 +188,47 @@ def test_a_failed_hook_that_is_over_does_not_return_when_the_run_that_ended_it_i
     assert shop.read(KINDS) == []
 
 
+def lose(history, at, job_id):
+    """What a hook leaves when it can write to no table."""
+    report = {"project_name": "shop", "job_id": job_id, "started_at": str(at)}
+    history.execute("select ops__mark_lost(%s)", [json.dumps(report)])
+
+
+def test_a_lost_command_is_an_alert_until_all_of_its_job_has_run_again(shop):
+    lose(shop, ago(hours=9), "nightly")
+    shop.invoke(ago(hours=8), {A: "success", NOT_NULL: "pass"}, job_id="nightly")
+    shop.invoke(ago(hours=7), {B: "success"}, job_id="nightly", is_empty=True)
+    shop.invoke(ago(hours=6), {V: "success"})
+    assert ("history_behind", "history/command") in shop.read(KINDS)
+
+    shop.invoke(ago(hours=1), {B: "success"})
+    assert shop.read(KINDS) == []
+
+
+@pytest.mark.parametrize("jobs", [["nightly", "hourly"], [None]])
+def test_a_lost_command_of_no_one_job_may_have_run_any_node(shop, jobs):
+    for job in jobs:
+        lose(shop, ago(hours=9), job)
+    shop.invoke(ago(hours=8), BUILT, job_id="nightly")
+    assert shop.read(KINDS) == [("history_behind", "history/command")]
+
+    shop.invoke(ago(hours=7), {OTHER: "success"}, job_id="hourly")
+    shop.operate("prune", days=0.1)
+    assert shop.read(KINDS) == []
+
+
+def test_importing_the_last_of_two_lost_commands_leaves_the_alert(shop):
+    lose(shop, ago(hours=9), "nightly")
+    lose(shop, last := ago(hours=8), "nightly")
+    shop.invoke(last, {V: "success"}, job_id="nightly")
+
+    assert shop.read(KINDS) == [("history_behind", "history/command")]
+
+
 def test_an_empty_build_does_not_make_up_for_one_that_was_killed(shop):
     shop.start(ago(hours=5), BUILT, job_id="nightly")
     shop.invoke(ago(hours=2), BUILT, job_id="nightly", is_empty=True)
-    assert shop.read(KINDS) == [("run_unfinished", "shop/nightly")]
+    assert ("run_unfinished", "shop/nightly") in shop.read(KINDS)
 
     shop.invoke(ago(hours=1), BUILT, job_id="nightly")
     assert shop.read(KINDS) == []
@@ -207,6 +244,45 @@ def test_a_killed_run_ends_when_other_selections_have_covered_it_and_stays_a_run
     assert shop.read("select outcome, completed_at from ops_transform_runs where job_run_id = '1'") == [
         ("unknown", None)
     ]
+
+
+def test_what_an_empty_build_replaced_is_not_ok_until_it_is_built_in_full(shop):
+    shop.invoke(ago(hours=3), BUILT | {OTHER: "success"}, job_id="nightly", is_empty=True)
+    assert shop.read("select alert_kind, subject, summary from ops_alerts") == [
+        (
+            "model_not_rebuilt",
+            A,
+            "It was replaced under --empty or --sample, and has not been built in full since.",
+        )
+    ]
+    assert not_ok(shop) == all_are("error", "pipeline nightly a b v board")
+
+    shop.invoke(ago(hours=2), {A: "success", B: "success"}, job_id="nightly")
+    assert shop.read(KINDS) == [("model_not_rebuilt", V)]
+
+    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert not_ok(shop) == {}
+
+
+@pytest.mark.parametrize(
+    ("materialization", "rows", "full_refresh", "is_emptied"),
+    [
+        pytest.param("table", 10, False, True, id="a sample"),
+        pytest.param("table", 1000, False, False, id="a sample that left nothing out"),
+        pytest.param("incremental", 0, False, False, id="nothing added"),
+        pytest.param("incremental", 0, True, True, id="a full refresh"),
+    ],
+)
+def test_a_model_is_emptied_only_when_it_lost_rows(
+    builtin_history, materialization, rows, full_refresh, is_emptied
+):
+    history = builtin_history
+    history.tables(*CHAIN)
+    history.catalog(Node(SOURCE), Node(A, [SOURCE], materialization=materialization))
+    history.invoke(ago(hours=2), {A: Result(rows=1000)})
+    history.invoke(ago(hours=1), {A: Result(rows=rows)}, is_empty=True, full_refresh=full_refresh)
+
+    assert history.read(KINDS) == [("model_not_rebuilt", A)] * is_emptied
 
 
 def test_empty_builds_are_no_baseline(builtin_history):
@@ -226,6 +302,18 @@ def test_a_constant_job_run_id_hides_no_failure_and_no_dead_job(history):
     assert history.column("select max(duration_seconds) <= 3601 from ops_transform_runs") == [True]
     assert history.column("select node_id from ops_issues where state = 'archived'") == [A]
     assert history.read(KINDS) == [("job_overdue", "shop/hourly")]
+
+
+def test_a_failure_in_the_first_run_of_a_constant_job_run_id_is_a_failed_run(history):
+    for hours, status in [(3, "error"), (2, "success"), (1, "success")]:
+        history.invoke(ago(hours=hours), {A: status}, job_id="hourly", job_run_id="constant")
+
+    assert history.column("select outcome from ops_transform_runs order by started_at") == [
+        "failed",
+        "ok",
+        "ok",
+    ]
+    assert history.read("select close_reason, is_flaky from ops_issues") == [("passed", False)]
 
 
 def test_a_rerun_the_next_day_is_another_run(history):

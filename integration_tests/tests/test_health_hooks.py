@@ -96,7 +96,19 @@ def test_an_empty_build_does_not_close_the_duplicates_that_it_cannot_see(project
     dbt("build -s inc --empty").expect(0)
     assert project.reader("select title from ops_alerts") == [("inc.id: 1 value is duplicated",)]
 
+    project.dbt("build", "-s", "inc", "--sample", "3 days").expect(1)
+    assert project.reader("select state from ops_issues where alert_kind = 'test_failed'") == [("active",)]
+
     dbt("build -s inc --full-refresh").expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_a_table_that_an_empty_build_emptied_is_not_rebuilt(project, dbt):
+    dbt("run -s a b v --empty").expect(0)
+    assert project.reader(KINDS) == [("model_not_rebuilt", "model.shop.a")]
+    assert project.reader(STATUS) == [("error", "error")]
+
+    dbt("run -s a b v").expect(0)
     assert project.reader(KINDS) == []
 
 
