@@ -2,7 +2,7 @@
 -- visits each node and edge once, in an order that has parents first.
 create or replace function ops__critical_path(pass uuid, run int)
 returns table (step int, node_id text, node_name text, execution_seconds float8)
-language plpgsql stable security definer rows 5 set enable_seqscan = off as $$
+language plpgsql stable security definer rows 5 set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 declare
     size constant int := (select max(node_key) from ops__nodes where ops__admits(pass));
     seconds float8[] := array_fill(null::float8, array[size]);

@@ -140,7 +140,7 @@ language sql as $$
         else 'have its loader write it, or correct ops_reloads' end]
     from jsonb_array_elements(settings -> 'reloads') as journal,
         format('%I.%I', journal #>> '{place, 0}', journal #>> '{place, 1}') as name,
-        jsonb_extract_path_text(ops__journal(journal, true), 'problem') as problem
+        ops__journal(journal, true)
     where problem <> 'is locked'
     union all
     select array['journal_unreadable', 'ops_reloads has changed since the views were built, so they do not follow it',

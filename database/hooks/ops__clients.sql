@@ -71,9 +71,9 @@ $$;
 create or replace function ops__analyze(payload jsonb) returns jsonb
 language plpgsql security definer as $$
 begin
-    analyze (skip_locked) ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes,
-    ops__node_states, ops__edges,
-        ops__issues, ops__days;
+    analyze (skip_locked)
+        ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes, ops__node_states, ops__edges, ops__issues,
+        ops__days;
     return null;
 end
 $$;

@@ -1,3 +1,17 @@
+-- A long history does not arrive in order of time, which leaves the pages of these indexes half empty. Rebuilding them
+-- would hold up readers, so it is done only before there are any.
+create or replace function ops__pack() returns void
+language plpgsql set lock_timeout = '3s' as $$
+begin
+    if not exists (select from ops__views) then
+        reindex index ops__node_results_by_time;
+        reindex index ops__node_results_by_node;
+    end if;
+exception when lock_not_available or deadlock_detected then
+    null;
+end
+$$;
+
 -- One committed step of taking in what the store lacks: elementary's rows, then an older format's, then the inbox.
 -- The operation reads elementary through in any case. An end hook stops after a few seconds, and the next goes on.
 create or replace function ops__sync(context jsonb) returns jsonb
@@ -26,6 +40,7 @@ begin
     end if;
     if feed.feed is not null then
         if feed.steps > 1 and feed.step = feed.steps then
+            perform ops__pack();
             perform ops__analyze('{}');
         end if;
         return jsonb_build_object(

@@ -19,8 +19,8 @@ begin
 
     select * into touched, left_runs from ops__note_invocations(invocations, results);
     fresh := case when results = '{}' then '{}' else ops__add_results(results) end;
-    -- The plans below must not take a table that has just doubled for the small one that it was.
-    if cardinality(fresh) > (select greatest(reltuples, 300) from pg_class where oid = 'ops__node_results'::regclass) then
+    -- Neither the plans below nor a reader's may take a table that has doubled for the small one that it was.
+    if (select ops__pages(oid) > 2 * relpages + 4 from pg_class where oid = 'ops__node_results'::regclass) then
         perform ops__analyze(null);
     end if;
     perform ops__tally(fresh, 1) where fresh <> '{}';

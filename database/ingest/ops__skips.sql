@@ -1,7 +1,10 @@
 -- What each failure of an invocation made dbt skip. A model holds back what lies below it. A test holds back what lies
 -- below all the nodes that it reads, and is not blamed for what a failed model explains.
 create or replace function ops__skipped_for(invocation int) returns table (cause_key int, node_key int)
-language sql stable set enable_nestloop = off set enable_seqscan = on as $$
+language plpgsql stable set enable_nestloop = off set enable_seqscan = on set plan_cache_mode = force_generic_plan as $$
+#variable_conflict use_column
+begin
+    return query
     with recursive skipped as materialized (
         select node_key from ops__node_results where invocation_key = invocation and outcome = 'skipped'
     ),
@@ -37,16 +40,22 @@ language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     having count(*) = needed
     union all
     -- A unit test runs before its model.
-    select node_key, origins[1] from failed where resource_type = 'unit_test' and origins[1] in (table skipped)
+    select node_key, origins[1] from failed where resource_type = 'unit_test' and origins[1] in (table skipped);
+end
 $$;
 
-create or replace function ops__skips(pass uuid, invocation int) returns table (cause_key int, node_key int)
-language plpgsql stable security definer rows 10 set enable_seqscan = off as $$
+create or replace function ops__skips(pass uuid, run int) returns table (invocation_id text, cause_id text, node_id text)
+language plpgsql stable security definer rows 10 set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 begin
-    if ops__admits(pass) and exists (select from ops__node_results
-        where invocation_key = invocation and outcome = 'skipped') then
-        return query select * from ops__skipped_for(invocation);
-    end if;
+    perform ops__admits(pass);
+    return query
+    select invocations.invocation_id, causes.node_id, skipped.node_id
+    from ops__run_invocations as invocations
+    cross join ops__skipped_for(invocation_key) as skips
+    inner join ops__nodes as causes on causes.node_key = skips.cause_key
+    inner join ops__nodes as skipped on skipped.node_key = skips.node_key
+    where run_key = run
+        and exists (select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped');
 end
 $$;
 

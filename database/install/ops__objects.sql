@@ -42,10 +42,10 @@ begin
             alter function %s set search_path = %I, pg_temp set timezone = 'UTC' set datestyle = 'ISO, YMD'
             set intervalstyle = 'postgres' set extra_float_digits = 1 set bytea_output = 'hex'
             set quote_all_identifiers = off set transform_null_equals = off set array_nulls = on
-            set standard_conforming_strings = on set jit = off set work_mem = '64MB' set plan_cache_mode = force_custom_plan
-        $sql$, oid::regprocedure, current_schema)
-        from pg_proc
-        where oid = any(functions) and (prosecdef or array_to_string(proconfig, ' ') like '%search_path%')
+            set standard_conforming_strings = on set jit = off set work_mem = '64MB' set plan_cache_mode = %s
+        $sql$, oid::regprocedure, current_schema, coalesce(substring(own from 'force_generic_plan'), 'force_custom_plan'))
+        from pg_proc, array_to_string(proconfig, ' ') as own
+        where oid = any(functions) and (prosecdef or own like '%search_path%')
     loop
         execute statement;
     end loop;

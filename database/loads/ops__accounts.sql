@@ -50,153 +50,131 @@ begin
         case when is_dlt then $sql$(case journal.status::text when '0' then 'loaded' else 'failed' end)$sql$
             else coalesce(fields ->> 'status', 'null') end,
         case when (select relkind in ('r', 'p') from pg_class where oid = relation)
-            then 'journal.xmin as written, journal.ctid as place' else 'null::xid as written, null::tid as place' end,
+            then 'journal.xmin::text::bigint as written_by, journal.ctid as written_at'
+            else 'null::bigint as written_by, null::tid as written_at' end,
         relation,
         -- Reading a time from text is slow, so it is done once a row.
         case when fields::text like '%ops\_\_to\_time%' then 'offset 0' end);
 end
 $$;
 
--- Sums up entries by account, in one pass that can run in parallel and keeps little in memory. The days that windows
--- cover are bits in blocks of 62 days, and what reaches past a block is one more range.
-create or replace function ops__journal_summary(entries text) returns text
-language sql immutable as $$
-    select format($query$
-        with blocks as materialized (
-            select
-                account_id, status,
-                -- A time in the future would keep an account from ever being late.
-                loaded_at > '-infinity' and loaded_at < (select now() + '1 day') as is_timed,
-                case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
-                    then (first_day - '0001-01-01') / 62 end as block,
-                count(*) as entries, max(loaded_at) as last_at, min(first_day) as first_day, max(last_day) as last_day,
-                bit_or(case when first_day >= '0001-01-01' and last_day <= '9999-12-31' and first_day <= last_day
-                    then ((1::bigint << least(last_day - first_day + 1,
-                        62)) - 1) << (first_day - '0001-01-01') %% 62 end) as bits
-            from (%1$s) as entries
-            group by 1, 2, 3, 4
-        ),
-        judged as materialized (
-            select
-                *, coalesce(lower(btrim(status)), 'loaded') = 'loaded' and is_timed as is_loaded,
-                lower(btrim(status)) = 'failed' as is_failed,
-                '0001-01-01'::date + 62 * block as block_start
-            from blocks
-        ),
-        accounts as materialized (
-            select
-                account_id,
-                max(last_at) filter (where is_loaded) as last_loaded_at,
-                max(last_at) filter (where is_failed and is_timed) as failed_at,
-                coalesce(sum(entries) filter (where is_loaded), 0) as loads,
-                coalesce(sum(entries) filter (where is_failed), 0) as failed_loads,
-                bool_or(is_failed and is_timed is null) as has_untimed
-            from judged
-            group by account_id
-        ),
-        covered as (
-            select account_id, range_agg(days) as days
-            from judged
-            cross join lateral (select bit_count((bits << 2)::bit(64)) = least(last_day,
-                block_start + 61) - first_day + 1) as shape (is_solid)
-            cross join lateral (
-                select daterange(case when is_solid then first_day else least(block_start + 62, last_day) end,
-                    last_day, '[]')
-                union all
-                -- Each run of ones, from its first bit. Adding one to it flips just those bits and the next.
-                select daterange(block_start + day, block_start + day + bit_count((rest # (rest + 1))::bit(64))::int - 1)
-                from generate_series(0, 61) as day, lateral (select (bits & ((1::bigint << 62) - 1)) >> day) as shifted (rest)
-                where not is_solid and (bits & ~(bits << 1)) >> day & 1 = 1
-            ) as ranges (days)
-            where is_loaded and block is not null
-            group by account_id
-        ),
-        -- For a failed row with no time, the order of writing says whether it came last.
-        written as (
-            select
-                account_id,
-                (min(age(written)) filter (where loaded_at is null), max(place) filter (where loaded_at is not null))
-                    < (min(age(written)) filter (where loaded_at is not null), max(place)
-                        filter (where loaded_at is null)) as failed_last
-            from (%1$s) as entries
-            where exists (select from accounts where has_untimed)
-                and account_id in (select account_id from accounts where has_untimed)
-                and coalesce(lower(btrim(status)), 'loaded') = case when loaded_at is null then 'failed' else 'loaded' end
-            group by account_id
-        )
-        select
-            accounts.account_id, last_loaded_at, loads, failed_loads, days,
-            (failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true as last_load_failed,
-            case when failed_at > last_loaded_at is not false then failed_at end as failed_at
-        from accounts
-        left join covered on array[covered.account_id] = array[accounts.account_id]
-        left join written on written.account_id = accounts.account_id
-    $query$, entries)
-$$;
-
--- {accounts}, or {problem} in words that hold none of the journal's values. The planner cannot know how few the blocks
--- are, and would sort the journal on disk.
-create or replace function ops__journal(journal jsonb, is_probe boolean) returns jsonb
-language plpgsql set enable_sort = off as $$
-declare
-    accounts jsonb;
+-- A journal summed up in one parallel pass, by account, status and block of 62 days, in which each day that a window
+-- covers is a bit. Or one row with a problem, in words that hold none of the journal's values. The planner cannot know
+-- how few the blocks are, and would sort the journal on disk, in one process.
+create or replace function ops__journal(journal jsonb, is_probe boolean) returns table (
+    problem text, account_id text, is_failed boolean, is_timed boolean, block int, entries bigint, last_at timestamptz,
+    first_day date, last_day date, bits bigint, age bigint, written_at tid)
+language plpgsql set enable_sort = off set parallel_tuple_cost = 0 as $$
 begin
-    if is_probe then
-        execute format('select from (%s) as entries limit 0', ops__journal_entries(journal));
-    else
-        execute format('select jsonb_agg(accounts) from (%s) as accounts',
-            ops__journal_summary(ops__journal_entries(journal))) into accounts;
-    end if;
+    return query execute format($query$
+        select
+            null::text, account_id,
+            case when status <> 'loaded'
+                then case lower(btrim(status)) when 'failed' then true when 'loaded' then false end else false end as is_failed,
+            -- A time in the future would keep an account from ever being late.
+            loaded_at > '-infinity' and loaded_at < $1 as is_timed,
+            case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
+                then (first_day - '0001-01-01') / 62 end as block,
+            count(*), max(loaded_at), min(first_day), max(last_day),
+            bit_or(case when isfinite(first_day) and isfinite(last_day)
+                then ((1::bigint << least(last_day - first_day + 1, 62)) - 1) << (first_day - '0001-01-01') %% 62 end),
+            -- In transactions, whose numbers wrap around. age() would forbid a parallel pass.
+            min(($2 - written_by) & 4294967295), max(written_at)
+        from (%s) as entries
+        where not $3
+        group by account_id, is_failed, is_timed, block
+    $query$, ops__journal_entries(journal))
+    using now() + interval '1 day', pg_snapshot_xmax(pg_current_snapshot())::text::bigint + 1000000, is_probe;
     -- Rolling back releases the journal's lock, which a reader's open transaction would keep from its loader.
-    raise exception using errcode = 'OPS00';
+    raise exception using errcode = case when found or is_probe then 'OPS00' else 'OPS01' end, message = 'is empty';
 exception
     when sqlstate 'OPS00' then
-        return case when accounts is null and not is_probe then '{"problem": "is empty"}'
-            else jsonb_build_object('accounts', accounts) end;
-    when sqlstate 'OPS01' then
-        return jsonb_build_object('problem', sqlerrm);
-    when insufficient_privilege then
-        return '{"problem": "cannot be read by the dbt role"}';
-    when lock_not_available then
-        return '{"problem": "is locked"}';
+        return;
     when others then
-        return jsonb_build_object('problem', format('cannot be read (SQLSTATE %s)', sqlstate));
+        problem := case sqlstate
+            when 'OPS01' then sqlerrm
+            when '42501' then 'cannot be read by the dbt role'
+            when '55P03' then 'is locked'
+            else format('cannot be read (SQLSTATE %s)', sqlstate)
+        end;
+        return next;
 end
 $$;
 
 -- One row per platform and account, over all journals, and one per journal that cannot be read.
 create or replace function ops__accounts(pass uuid) returns table (
     platform text, account_id text, problem text, place jsonb, last_loaded_at timestamptz, late_at timestamptz,
-    is_late boolean,
-    failed_at timestamptz, loads bigint, failed_loads bigint, last_load_failed boolean, days datemultirange)
+    is_late boolean, failed_at timestamptz, loads bigint, failed_loads bigint, last_load_failed boolean,
+    last_day_loaded date, missing_days int)
 language sql stable security definer rows 20 set lock_timeout = '2s' as $$
-    with entries as (
-        select
-            journal ->> 'platform' as platform, journal ->> 'place' as place,
-            (journal ->> 'late_after_hours')::float8 as late_after_hours,
-            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || (content ->> 'problem')
-                || '.' as problem,
-            accounts.*
-        from (select distinct jsonb_array_elements(journals) from ops__projects
-            where ops__admits(pass)) as registered (journal)
-        cross join ops__journal(journal, false) as content
-        left join jsonb_to_recordset(content -> 'accounts') as accounts (
-            account_id text, last_loaded_at timestamptz, failed_at timestamptz, loads bigint, failed_loads bigint,
-            days datemultirange,
-            last_load_failed boolean) on true
+    with journals as materialized (
+        select row_number() over () as journal_key, journal ->> 'platform' as platform, journal
+        from (select distinct jsonb_array_elements(journals) from ops__projects where ops__admits(pass)) as listed (journal)
     ),
-    merged as (
+
+    blocks as materialized (
         select
-            platform, account_id, problem, min(place)::jsonb as place, max(last_loaded_at) as last_loaded_at,
-            max(last_loaded_at) + min(late_after_hours) * interval '1 hour' as late_at, max(failed_at) as failed_at,
-            coalesce(sum(loads), 0)::bigint as loads, coalesce(sum(failed_loads), 0)::bigint as failed_loads,
-            bool_or(last_load_failed) is true as last_load_failed, array_agg(days) as days
-        from entries
-        group by platform, account_id, problem
+            journal_key, platform, blocks.*,
+            is_timed and not is_failed as is_loaded, is_failed and is_timed is null as is_untimed_failure
+        from journals, ops__journal(journal, false) as blocks
+    ),
+
+    sums as (
+        select
+            journal_key, account_id, problem,
+            max(last_at) filter (where is_loaded) as last_loaded_at,
+            max(last_at) filter (where is_failed and is_timed) as failed_at,
+            coalesce(sum(entries) filter (where is_loaded), 0) as loads,
+            coalesce(sum(entries) filter (where is_failed), 0) as failed_loads,
+            -- For a failed row with no time, the order of writing says whether it came last. A view has only its window.
+            coalesce(
+                (min(age) filter (where is_untimed_failure), max(written_at) filter (where is_loaded))
+                    < (min(age) filter (where is_loaded), max(written_at) filter (where is_untimed_failure)),
+                max(last_day) filter (where is_untimed_failure) > max(last_day) filter (where is_loaded)) as failed_last
+        from blocks
+        group by journal_key, account_id, problem
+    ),
+
+    -- `reach` is the last day that the windows of earlier blocks cover.
+    spans as (
+        select
+            platform, account_id, '0001-01-01'::date + 62 * block as start, bit_or(bits) & ((1::bigint << 62) - 1) as bits,
+            max(last_day) as last_day, coalesce(max(max(last_day)) over earlier, min(first_day) - 1) as reach
+        from blocks
+        where is_loaded and block is not null
+        group by platform, account_id, block
+        window earlier as (
+            partition by platform collate "C", account_id collate "C" order by block
+            rows between unbounded preceding and 1 preceding)
+    ),
+
+    days as (
+        select
+            platform, account_id, max(last_day) as last_day,
+            sum(greatest(least(last_day, start + 61) - reach, 0)
+                - bit_count((bits >> least(greatest(reach + 1 - start, 0), 62))::bit(64))) as missing
+        from spans
+        group by platform, account_id
+    ),
+
+    accounts as (
+        select
+            platform, account_id,
+            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || problem || '.' as problem,
+            min(journal ->> 'place')::jsonb as place, max(last_loaded_at) as last_loaded_at,
+            max(last_loaded_at) + min((journal ->> 'late_after_hours')::float8) * interval '1 hour' as late_at,
+            max(failed_at) filter (where failed_at > last_loaded_at is not false) as failed_at,
+            sum(loads)::bigint as loads, sum(failed_loads)::bigint as failed_loads,
+            bool_or(failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true as last_load_failed
+        from sums
+        inner join journals using (journal_key)
+        group by 1, 2, 3
     )
+
     select
-        platform, account_id, problem, place, last_loaded_at, late_at, late_at < now() is not false, failed_at, loads,
-        failed_loads,
-        last_load_failed, (select range_agg(part) from unnest(days) as whole, unnest(whole) as part)
-    from merged
+        accounts.platform, accounts.account_id, problem, place, last_loaded_at, late_at, late_at < now() is not false,
+        failed_at, loads, failed_loads, last_load_failed, last_day, missing::int
+    from accounts
+    -- As arrays, so that rows with no account find each other too.
+    left join days on array[days.platform, days.account_id, null] = array[accounts.platform, accounts.account_id, problem]
 $$;

@@ -28,6 +28,8 @@ FILTERED = [
     ("ops_transform_tests", "detected_at", "test_id"),
     ("ops_transform_runs", "started_at", None),
 ]
+SLOWEST = """select * from {} where is_latest_run and resource_type = 'model'
+    order by execution_seconds desc limit 10"""
 ON_RUNS = {
     "by outcome": "select outcome, count(*) from {} group by 1",
     "by day": "select started_at::date, avg(duration_seconds), sum(failed_tests) from {} group by 1",
@@ -128,7 +130,7 @@ def against_plain_tables(project: Project) -> None:
             f"create table plain.{view}_rows as select * from {view} {'' if whole else 'limit 200'}"
         )
     for view, time_column, node_column in FILTERED:
-        for column in filter(None, (time_column, node_column, "run_id")):
+        for column in filter(None, (time_column, node_column, "run_id", "is_latest_run")):
             project.admin(f"create index on plain.{view}_rows ({column})")
     project.admin("analyze")
 
@@ -176,6 +178,7 @@ def bi_queries(project: Project) -> Iterator[tuple[str, str, str]]:
             yield view, "one node's year", f"select * from {{}} where {node_column} = '{test_id}'"
     for name, query in ON_RUNS.items():
         yield "ops_transform_runs", name, query
+    yield "ops_transform_nodes", "the latest run's slowest", SLOWEST
     for (view,) in project.reader(
         "select viewname from pg_views where schemaname = current_schema order by 1"
     ):

@@ -163,6 +163,15 @@ def test_the_last_load_is_the_one_written_last(history):
         assert history.column("select last_load_failed from ops_loads") == [has_failed]
 
 
+def test_in_a_view_a_failure_with_no_time_stands_until_its_window_is_loaded(history):
+    journal(history, f"{FRESH}, ('a', '2024-03-02', '2024-03-02', null, 'failed')", table="log")
+    history.execute("create view raw.journal as table raw.log")
+    assert history.column("select last_load_failed from ops_loads") == [True]
+
+    history.execute("insert into raw.log values ('a', '2024-03-02', '2024-03-02', now(), 'loaded')")
+    assert history.column("select last_load_failed from ops_loads") == [False]
+
+
 def test_an_old_failure_with_a_time_does_not_hide_a_new_one_without(history):
     journal(history, f"('a', null, null, now() - interval '9 days', 'failed'), {FRESH}")
     assert history.column("select last_load_failed from ops_loads") == [False]

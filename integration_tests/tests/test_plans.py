@@ -4,7 +4,7 @@ import pytest
 
 from integration_tests.bench.measure import plan_nodes, scanned
 from integration_tests.bench.reading import CARDS, bi_queries
-from integration_tests.bench.workloads import BUILD, History, before_the_store
+from integration_tests.bench.workloads import BUILD, History, before_the_store, model_name
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +49,15 @@ def test_taking_in_a_result_reads_neither_the_history_nor_its_issues_past(shop):
 
     assert shop.reader("select max(occurrences) from ops_issues") == [(runs + 1,)]
     assert runs > 250 and rows_read < 50
+
+
+def test_the_next_command_brings_back_statistics_that_pg_upgrade_dropped(shop):
+    columns = "select count(*) from pg_stats where tablename = 'ops__node_results'"
+    shop.admin(
+        """delete from pg_statistic where starelid = 'ops__node_results'::regclass;
+        update pg_class set reltuples = -1, relpages = 0 where oid = 'ops__node_results'::regclass"""
+    )
+    assert shop.admin(columns) == [(0,)]
+
+    shop.dbt("run", "--select", model_name(0)).expect(0)
+    assert shop.admin(columns) != [(0,)]

@@ -25,7 +25,7 @@ cross join
         from (
             select
                 attributes.attname::text collate "default" as column_name,
-                format_type(attributes.atttypid, attributes.atttypmod) as data_type,
+                replace(format_type(attributes.atttypid, attributes.atttypmod), '"', '') as data_type,
                 attributes.attnum::integer as position
             from pg_catalog.pg_namespace as schemas
             inner join pg_catalog.pg_class as classes on schemas.oid = classes.relnamespace

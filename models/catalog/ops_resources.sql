@@ -1,11 +1,6 @@
 -- One row per model, seed, snapshot, source, test, exposure or analysis in the project now.
 {% set ops = warehouse_ops.ops_schema() %}
 
-with levels as (
-    select distinct on (found.node_key) found.*
-    from {{ ops }}.ops__node_levels((select pass from {{ ops }}.ops__settings)) as found
-)
-
 select
     nodes.node_id,
     nodes.node_name,
@@ -42,7 +37,8 @@ left join {{ ops }}.ops__projects as projects on nodes.project_name = projects.p
 left join {{ ops }}.ops__nodes as tested on nodes.tested_key = tested.node_key
 left join {{ warehouse_ops.inline('int_ops__upstream') }} as upstream
     on nodes.node_key = upstream.exposure_key
-left join levels on nodes.node_key = levels.node_key
+left join {{ warehouse_ops.inline('int_ops__levels') }} as levels
+    on nodes.node_key = levels.node_key
 where
     nodes.project_name is not null and not nodes.is_removed and not nodes.is_own
     and nodes.resource_type in ('model', 'seed', 'snapshot', 'source', 'test', 'unit_test', 'exposure', 'analysis')

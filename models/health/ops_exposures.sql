@@ -1,11 +1,6 @@
 -- One row per exposure.
 {% set ops = warehouse_ops.ops_schema() %}
 
-with levels as (
-    select distinct on (found.node_key) found.*
-    from {{ ops }}.ops__node_levels((select pass from {{ ops }}.ops__settings)) as found
-)
-
 select
     nodes.node_id,
     nodes.node_name,
@@ -20,7 +15,8 @@ select
     levels.issue_id as reason_issue_id,
     nodes.description
 from {{ ops }}.ops__nodes as nodes
-left join levels on nodes.node_key = levels.node_key
+left join {{ warehouse_ops.inline('int_ops__levels') }} as levels
+    on nodes.node_key = levels.node_key
 left join {{ warehouse_ops.inline('int_ops__upstream') }} as upstream
     on nodes.node_key = upstream.exposure_key
 where nodes.resource_type = 'exposure' and nodes.project_name is not null and not nodes.is_removed

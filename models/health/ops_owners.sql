@@ -8,13 +8,7 @@ with owned as (
         issues.is_recurring,
         notes.workflow_status,
         coalesce(nodes.owner, issues.owner) as owners
-    from (
-        select stored.* from {{ ops }}.ops__issues as stored
-        where stored.condition_hash is null or stored.closed_at is not null
-        union all
-        select live.*
-        from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
-    ) as issues
+    from {{ warehouse_ops.inline('int_ops__issues') }} as issues
     left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
     left join {{ ops }}.ops__notes as notes on issues.issue_id = notes.issue_id
     where (issues.closed_at is null or issues.closed_at > now() - interval '24 hours') and issues.merged_into is null

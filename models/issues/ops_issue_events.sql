@@ -15,16 +15,7 @@ from (
         closed_at,
         close_reason,
         is_recurring
-    from {{ ops }}.ops__issues
-    where condition_hash is null or closed_at is not null
-    union all
-    select
-        live.issue_id,
-        live.opened_at,
-        live.closed_at,
-        live.close_reason,
-        live.is_recurring
-    from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
+    from {{ warehouse_ops.inline('int_ops__issues') }} as alerts
     union all
     select
         issue_id,

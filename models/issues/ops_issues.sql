@@ -1,4 +1,4 @@
--- One row per issue: those that are settled, and the conditions as they are now.
+-- One row per issue.
 {% set ops = warehouse_ops.ops_schema() %}
 
 select
@@ -48,13 +48,7 @@ select
     issues.failures,
     coalesce(tests.is_limit_reached and issues.closed_at is null, false) as is_limit_reached,
     issues.merged_into
-from (
-    select stored.* from {{ ops }}.ops__issues as stored
-    where stored.condition_hash is null or stored.closed_at is not null
-    union all
-    select live.*
-    from {{ ops }}.ops__live_issues((select pass from {{ ops }}.ops__settings), true) as live
-) as issues
+from {{ warehouse_ops.inline('int_ops__issues') }} as issues
 left join {{ ops }}.ops__nodes as nodes on issues.node_key = nodes.node_key
 left join {{ ops }}.ops__node_states as states on issues.node_key = states.node_key
 left join {{ ops }}.ops__row_tests as tests on issues.node_key = tests.node_key

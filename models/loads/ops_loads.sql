@@ -5,14 +5,13 @@
 select
     platform,
     account_id,
-    upper(days) - 1 as last_day_loaded,
+    last_day_loaded,
     last_loaded_at,
     date_part('epoch', now() - last_loaded_at) / 3600 as hours_since_load,
     is_late,
     loads,
     failed_loads,
     last_load_failed,
-    (upper(days) - lower(days) - (select sum(upper(covered) - lower(covered)) from unnest(days) as covered))::integer
-        as missing_days,
+    missing_days,
     problem
 from {{ ops }}.ops__accounts((select pass from {{ ops }}.ops__settings))
