@@ -29,8 +29,8 @@
         {% set node, status = result.node, result.status | string %}
         {% set row = {'node_id': node.unique_id, 'status': status, 'execution_seconds': result.execution_time} %}
         {% for timing in result.timing if timing.started_at and timing.completed_at %}
-            {% set step = 'compile_' if timing.name == 'compile' else '' %}
-            {% do row.update({step ~ 'started_at': timing.started_at | string, step ~ 'completed_at': timing.completed_at | string}) %}
+            {% do row.update({'compile_seconds': (timing.completed_at - timing.started_at).total_seconds()} if timing.name == 'compile'
+                else {'started_at': timing.started_at | string, 'completed_at': timing.completed_at | string}) %}
         {% endfor %}
         {% if status in ('pass', 'warn', 'fail') and node.resource_type != 'source' %}
             {% do row.update(failures=result.failures) %}

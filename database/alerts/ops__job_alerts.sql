@@ -40,7 +40,7 @@ language sql stable as $$
         select
             case when hook.node_name = 'dbt' then 'run_failed' else 'hook_failed' end, case when hook.node_name <> 'dbt'
                 then hook.node_id end,
-            null, broken_since, case when hook.node_name = 'dbt' then ': dbt did not get to run'
+            null, broken_since, case when hook.node_name = 'dbt' then ': dbt failed'
                 else ': a hook failed' end, broken_message
         where broken_since is not null
             and (jobs.project_name is not null or not exists (select from ops__runs

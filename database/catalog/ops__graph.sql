@@ -67,10 +67,11 @@ language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     ),
 
     followed as materialized (
-        select child_key, min(parent_key) as parent_key
-        from ops__edges
-        where not is_test and parent_key in (table reached)
-        group by child_key
+        select distinct on (child_key) child_key, parent_key
+        from ops__edges as edges
+        inner join ops__nodes as parents on parents.node_key = parent_key
+        where not edges.is_test and parent_key in (table reached)
+        order by child_key, node_id collate "C"
     ),
 
     rooted (node_key, root_key) as (

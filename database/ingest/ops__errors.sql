@@ -11,7 +11,7 @@ declare
     known record;
 begin
     if resource_type = 'operation' and message is null then
-        return '{command_failed, dbt failed before it ran any node.}';
+        return '{command_failed, dbt ended badly and named no failed node.}';
     elsif status = 'partial success' then
         return '{batches_failed, Some batches of the model failed.}';
     elsif status = 'skipped' then

@@ -48,10 +48,10 @@ language sql stable as $$
         -- dbt 2.0 gives a model that built the status warn.
         case when report ->> 'dbt_version' like '2.%' and node_id ~ '^(model|seed|snapshot)[.]' then 'ok' end,
         coalesce(started_at, (report ->> 'completed_at')::timestamptz),
-        completed_at, execution_seconds, extract(epoch from compile_completed_at - compile_started_at)::real, rows_affected,
-        failures, max_loaded_at, materialization, (report ->> 'is_full_refresh')::boolean, null, message
+        completed_at, execution_seconds, compile_seconds, rows_affected, failures, max_loaded_at, materialization,
+        (report ->> 'is_full_refresh')::boolean, null, message
     from jsonb_to_recordset(report -> 'results') as result (
-        node_id text, status text, started_at timestamptz, completed_at timestamptz, compile_started_at timestamptz,
-        compile_completed_at timestamptz, execution_seconds float8, rows_affected bigint, failures bigint,
-        max_loaded_at timestamptz, materialization text, message text)
+        node_id text, status text, started_at timestamptz, completed_at timestamptz, execution_seconds float8,
+        compile_seconds real, rows_affected bigint, failures bigint, max_loaded_at timestamptz, materialization text,
+        message text)
 $$;

@@ -21,7 +21,7 @@ SAME_AS_THE_HOOK = [
     "select to_jsonb(v) - 'detected_at' from ops_transform_tests as v",
     "select to_jsonb(v) - '{started_at,completed_at,duration_seconds}'::text[] from ops_transform_runs as v",
     "select to_jsonb(v) - 'hours_since_load' from ops_source_freshness as v",
-    "select to_jsonb(v) - '{reason,reason_issue_id}'::text[] from ops_resources as v",
+    "select to_jsonb(v) from ops_resources as v",
     "select issue_id, node_id, state, occurrences, owner from ops_issues "
     "where alert_kind in ('model_failed', 'test_failed', 'test_warned', 'source_stale')",
     "select * from ops_lineage",

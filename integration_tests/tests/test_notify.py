@@ -156,6 +156,14 @@ def test_what_opened_and_recovered_between_two_messages_is_said_once(shop, notif
     assert "nothing new" in notify().stdout
 
 
+def test_a_failure_that_a_retry_fixes_in_every_run_is_not_sent(shop, notify):
+    notify()
+    for minutes, status in [(-1, "error"), (-2, "success")]:
+        shop.invoke(ago(minutes=minutes), {ORDERS: status}, job_run_id="this half hour")
+
+    assert "nothing new" in notify().stdout
+
+
 def test_recovered_is_said_of_what_is_well_now_whatever_its_title(shop, notify, inbox):
     twin = "model.other.orders"
     shop.invoke(ago(hours=3), {TEST: Result("fail", failures=3), ORDERS: "error", twin: "error"})

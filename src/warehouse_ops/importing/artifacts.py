@@ -156,8 +156,8 @@ def _row(result: Json) -> Json:
             row["started_at"] = time_text(timing, "started_at")
             row["completed_at"] = time_text(timing, "completed_at")
         elif name == "compile":
-            row["compile_started_at"] = time_text(timing, "started_at")
-            row["compile_completed_at"] = time_text(timing, "completed_at")
+            start, end = moment(timing, "started_at"), moment(timing, "completed_at")
+            row["compile_seconds"] = (end - start).total_seconds() if start and end else None
     if (seconds := number(result, "execution_time")) is not None:
         row["execution_seconds"] = seconds
     if (count := number(optional(result, "adapter_response", dict), "rows_affected")) is not None:

@@ -20,11 +20,11 @@ ISSUES = """
     from {ops_issues}
     where issue_id = any(%s)
 """
-# Less those that were no alert: one that was snoozed, and one that only missed a failed model's table.
+# Less those that needed nobody: one that a retry fixed, was snoozed, or only missed a failed model's table.
 PASSED = f"""
     select issue_id, severity, title, owner, tags, close_reason, {PROBLEM}
     from {{ops_issues}}
-    where closed_at > %(at)s and close_reason in ('passed', 'retried')
+    where closed_at > %(at)s and close_reason = 'passed'
         and snoozed_until > closed_at is not true
         and (error_kind is distinct from 'missing_relation' or opened_at > %(at)s)
     order by closed_at desc
