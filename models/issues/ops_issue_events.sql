@@ -10,11 +10,11 @@ select
     null::integer as version
 from (
     select
-        issue_id,
-        opened_at,
-        closed_at,
-        close_reason,
-        is_recurring
+        alerts.issue_id,
+        alerts.opened_at,
+        alerts.closed_at,
+        alerts.close_reason,
+        alerts.is_recurring
     from {{ warehouse_ops.inline('int_ops__issues') }} as alerts
     union all
     select
