@@ -149,7 +149,8 @@ begin
     limit greatest(cap - (select count(*) from compared where issue_id is not null and (is_failing or is_cut_off)), 0);
 
     update ops__row_tests set (runs, last_run_id, last_seen_at, is_limit_reached) = (this_run, run, seen_at, is_cut_off),
-        source = ops__store_rows.source
+        source = ops__store_rows.source,
+        has_row_owners = has_row_owners or exists (select from unnest(owners) as owner where owner is not null)
     where node_key = node;
     return array(select role_name from ops__roles inner join pg_roles on rolname = role_name where capability = 'inspector');
 end

@@ -1,9 +1,13 @@
 """ops_row_issues: each failing row of a tracked test is an issue."""
 
+import re
+from itertools import product
+
 import psycopg
 import pytest
 
 from integration_tests.tests.history import Node, ago
+from warehouse_ops.issues import SORTS, UNSET, Queue
 
 pytest_plugins = ["integration_tests.tests.histories"]
 
@@ -177,3 +181,39 @@ def test_real_dbt_tracks_a_hundred_thousand_rows_and_reports_a_wrong_key(new_pro
     project.dbt("test", "--select", "negative").expect(1)
     assert project.reader(COUNTS) == [("active", 30_000), ("archived", 70_000)]
     assert project.reader("select max(occurrences) from ops_row_issues") == [(2,)]
+
+
+def test_the_head_of_the_queue_has_the_first_matches_of_every_filter_and_order(history):
+    other = "test.shop.late_orders"
+    history.catalog(Node(TEST, owner="finance", tags=["daily"]), Node(other))
+    history.execute("update ops__nodes set priority = 'high' where node_id = %s", [TEST])
+    for hours, rows in [(8, "abcdef"), (6, "abcdefgh"), (4, "cdefghij"), (2, "efghijkl")]:
+        capture(history, hours, rows)
+        by_region = [(id, {"g": "emea", "h": "finance"}.get(id)) for id in rows]
+        capture(history, hours - 1, by_region, test=other, owner_column="region")
+    ids = history.column("select issue_id from ops_row_issues order by node_name, opened_at desc, 1 desc")
+    history.annotate(ids[12:15], priority="low", assignee="crm")
+    history.annotate([ids[4], ids[10]], priority="critical", note="negative", snoozed_until=str(ago(days=-1)))
+    filters = [
+        *({"owner": owner} for owner in ("finance", "emea", UNSET)),
+        *({"priority": priority} for priority in ("high", "low", UNSET)),
+        *({"assignee": assignee} for assignee in ("crm", UNSET)),
+        *({"search": text} for text in ("NEGATIVE", ids[0], ids[4])),
+        *({"test": test} for test in (TEST, "late_orders")),
+        {"tag": "daily", "status": UNSET},
+    ]
+    choices = [
+        *({"state": s, "sort": sort} for s, sort in product(["active", "snoozed", "archived", "all"], SORTS)),
+        *(
+            {"state": "all", "sort": sort, **given}
+            for given, sort in product(filters, ["oldest", "priority"])
+        ),
+    ]
+
+    for choice in choices:
+        queue = Queue("row-issues", **choice)
+        plain, quick = (
+            history.column(f"select issue_id from {rows} order by {queue.order} limit 3", queue.parameters)
+            for rows in (re.sub("[{}]", "", text) for text in (queue.source, queue.head(3)))
+        )
+        assert plain and quick == plain, choice

@@ -27,7 +27,8 @@ select
     notes.snoozed_until,
     notes.annotated_by,
     nodes.tags,
-    tests.is_limit_reached
+    tests.is_limit_reached,
+    failed.node_key as test_key
 from {{ ops }}.ops__failed_rows as failed
 left join {{ ops }}.ops__nodes as nodes on failed.node_key = nodes.node_key
 left join {{ ops }}.ops__row_tests as tests on failed.node_key = tests.node_key

@@ -13,13 +13,13 @@ STATES = {
     "archived": "state = 'archived'",
     "all": "true",
 }
-NEWEST = "opened_at desc, issue_id desc"
+NEWEST, OLDEST = "opened_at desc, issue_id desc", "opened_at, issue_id"
 SORTS = {
     "newest": NEWEST,
-    "oldest": "opened_at, issue_id",
+    "oldest": OLDEST,
     "priority": f"array_position(array{PRIORITIES}, priority), {NEWEST}",
     "last_seen": f"last_seen_at desc, {NEWEST}",
-    "occurrences": f"occurrences desc, {NEWEST}",
+    "occurrences": f"occurrences desc, {OLDEST}",
     "name": f"node_name, {NEWEST}",
 }
 FILTERS = ["owner", "assignee", "test", "tag", "priority", "status", "verdict", "search"]
@@ -29,22 +29,10 @@ CHOICES = {
     "priority": [*PRIORITIES, UNSET],
     "verdict": [*VERDICTS, UNSET],
 }
-NOTES = "concat_ws(' ', assignee, workflow_status, note, ticket_url)"
-# A search of a million row issues starts from the few nodes and annotations that match, and reads no others.
-SEARCHED = {
-    "issues": f"""(
-        select * from {{ops_issues}}
-        where concat_ws(' ', issue_id, subject, title, message, {NOTES}) ilike %(pattern)s
-    ) as found""",
-    "row-issues": f"""(
-        select * from {{ops_row_issues}} where node_id ilike %(pattern)s
-        union all
-        select * from {{ops_row_issues}} where issue_id = %(search)s and node_id not ilike %(pattern)s
-        union all
-        select * from {{ops_row_issues}}
-        where annotated_at is not null and {NOTES} ilike %(pattern)s
-            and issue_id <> %(search)s and node_id not ilike %(pattern)s
-    ) as found""",
+NOTES = "assignee, workflow_status, note, ticket_url"
+SEARCHES = {
+    "issues": f"concat_ws(' ', issue_id, subject, title, message, {NOTES}) ilike %(pattern)s",
+    "row-issues": f"(issue_id = %(search)s or concat_ws(' ', node_id, {NOTES}) ilike %(pattern)s)",
 }
 
 
@@ -67,13 +55,28 @@ class Queue:
     @property
     def source(self) -> str:
         """What follows `from`, up to the end of the `where` clause."""
-        given = (name for name in FILTERS if name != "search" and vars(self)[name])
-        conditions = [STATES[self.state], *map(self._condition, given)]
-        source = f"{(SEARCHED if self.search else VIEWS)[self.kind]} where {' and '.join(conditions)}"
-        if self.state == "snoozed" or {self.assignee, self.status, self.verdict} - {None, "", UNSET}:
-            # Few issues are annotated, so finding those and then sorting beats walking all in order.
-            return f"(select * from {source} offset 0) as annotated where true"
-        return source
+        conditions = [STATES[self.state], *map(self._condition, self._filters)]
+        return f"{VIEWS[self.kind]} where {' and '.join(conditions)}"
+
+    def head(self, count: int) -> str:
+        """What follows `from`, for the first `count` matches and perhaps some more, in no order.
+
+        Row issues that nobody has annotated take their name, tags and priority from their test. So the tests
+        are filtered first, and each gives its first few from an index. The annotated ones are few.
+        """
+        is_indexed = self.state in ("active", "all") and self.order in (NEWEST, OLDEST) and not self._filters
+        if self.kind == "issues" or is_indexed:
+            return self.source
+        parts = [
+            self._of_each_test(state, count)
+            for state in ("active", "archived")
+            if self.state in (state, "all")
+        ]
+        parts.append(f"select * from {self.source} and annotated_at is not null")
+        if self.search:
+            by_id_alone = "issue_id = %(search)s and annotated_at is null and node_id not ilike %(pattern)s"
+            parts.append(f"select * from {self.source} and {by_id_alone}")
+        return f"({' union all '.join(parts)}) as head"
 
     @property
     def parameters(self) -> dict[str, str | None]:
@@ -83,10 +86,43 @@ class Queue:
     def order(self) -> str:
         return SORTS[self.sort]
 
+    @property
+    def _filters(self) -> list[str]:
+        return [name for name in FILTERS if vars(self)[name]]
+
+    def _of_each_test(self, state: str, count: int) -> str:
+        # A test's active rows were all seen in its last run, and in every run since they opened.
+        order = OLDEST if self.order.endswith(OLDEST) else NEWEST
+        if state == "archived" and self.sort in ("last_seen", "occurrences"):
+            order = self.order
+        tests = " and ".join(["true", *map(self._condition_on_tests, self._filters)])
+        return f"""
+            select issues.*
+            from (select test_key from {{ops_tracked_tests}} where {tests}) as tests
+            cross join lateral (
+                select * from {{ops_row_issues}} as one
+                where test_key = tests.test_key and state = '{state}'
+                    and {self._condition("owner") if self.owner else "true"}
+                    and not exists (
+                        select from {{ops_row_issues}}
+                        where issue_id = one.issue_id and annotated_at is not null)
+                order by {order} limit {count}
+            ) as issues
+        """
+
+    def _condition_on_tests(self, name: str) -> str:
+        if name in ("assignee", "status", "verdict"):
+            return str(vars(self)[name] == UNSET)
+        if name == "search":
+            return "node_id ilike %(pattern)s"
+        return f"(has_row_owners or {self._condition(name)})" if name == "owner" else self._condition(name)
+
     def _condition(self, name: str) -> str:
         value = vars(self)[name]
+        if name == "search":
+            return SEARCHES[self.kind]
         if name == "test":
-            return f"{'node_id' if '.' in value else 'node_name'} = %(test)s"
+            return "%(test)s in (node_id, node_name)"
         column = {"status": "workflow_status", "tag": "tags"}.get(name, name)
         if value == UNSET:
             return f"coalesce({column}, '') = ''"

@@ -52,12 +52,17 @@ class Visit:
             return row
         raise HTTPException(404, missing)
 
-    def page(self, query: str, /, **parameters: Any) -> Page:
+    @property
+    def page_number(self) -> int:
         number = self.text("page") or "1"
         if not (number.isdecimal() and len(number) < 9 and int(number)):
             raise HTTPException(400, f'page must be a number from 1, not "{number}".')
-        rows = self.all(f"{query} limit {PAGE_SIZE + 1} offset {(int(number) - 1) * PAGE_SIZE}", **parameters)
-        return Page(rows[:PAGE_SIZE], int(number), len(rows) > PAGE_SIZE)
+        return int(number)
+
+    def page(self, query: str, /, **parameters: Any) -> Page:
+        skipped = (self.page_number - 1) * PAGE_SIZE
+        rows = self.all(f"{query} limit {PAGE_SIZE + 1} offset {skipped}", **parameters)
+        return Page(rows[:PAGE_SIZE], self.page_number, len(rows) > PAGE_SIZE)
 
     def text(self, name: str) -> str | None:
         return self.request.query_params.get(name, "").strip() or None

@@ -1,15 +1,16 @@
 """The review queue, and one issue in it."""
 
+from dataclasses import replace
+
 from starlette.exceptions import HTTPException
 
 from warehouse_ops.app.pages.nodes import RESULTS
 from warehouse_ops.app.pages.now import ALERTS
 from warehouse_ops.app.rendering import Context
-from warehouse_ops.app.visit import Visit
+from warehouse_ops.app.visit import PAGE_SIZE, Visit
 from warehouse_ops.issues import CHOICES, FILTERS, VIEWS, Queue
 
-# Counting stops here, and so does one bulk edit.
-MOST = 10_000
+COUNTED = {"issues": 10_000, "row-issues": 1000}
 LISTED = """issue_id, node_id, node_name, state, owner, assignee, workflow_status, priority, verdict, note,
     ticket_url, snoozed_until, opened_at, occurrences, is_recurring, is_flaky, is_limit_reached, version"""
 
@@ -26,17 +27,19 @@ def queue_of(visit: Visit) -> Queue:
 def queue(visit: Visit) -> Context:
     chosen = queue_of(visit)
     columns = f"{LISTED}, severity, title, subject, message" if chosen.kind == "issues" else LISTED
-    page = visit.page(f"select {columns} from {chosen.source} order by {chosen.order}", **chosen.parameters)
-    count = len(page.rows)
+    head = chosen.head(visit.page_number * PAGE_SIZE + 1)
+    page = visit.page(f"select {columns} from {head} order by {chosen.order}", **chosen.parameters)
+    count, most = len(page.rows), COUNTED[chosen.kind]
     if page.has_more or page.number > 1:
-        counted = f"select count(*) from (select from {chosen.source} limit {MOST + 1}) as some_issues"
+        head = replace(chosen, sort="newest").head(most + 1)
+        counted = f"select count(*) from (select from {head} limit {most + 1}) as some_issues"
         count = visit.one(counted, **chosen.parameters)["count"]
     owners = "select * from {ops_owners} where active > 0 order by active desc, owner limit 12"
     return {
         "queue": chosen,
         "issues": page,
         "count": count,
-        "most": MOST,
+        "most": most,
         "owners": visit.all(owners) if chosen.kind == "issues" else [],
     }
 

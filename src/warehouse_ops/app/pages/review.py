@@ -14,12 +14,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
-from warehouse_ops.app.pages.queue import MOST, queue_of
+from warehouse_ops.app.pages.queue import queue_of
 from warehouse_ops.app.rendering import render
 from warehouse_ops.app.visit import Visit, visiting
 from warehouse_ops.export import UNREADABLE, Export
 from warehouse_ops.warehouse import Row
 
+MOST_IN_AN_EDIT = 10_000
 FORMATS = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -81,9 +82,10 @@ def _annotate(request: Request, edit: dict[str, Any]) -> Response:
 def select_all(request: Request) -> Response:
     with visiting(request) as visit:
         queue = queue_of(visit)
-        rows = visit.all(f"select issue_id, version from {queue.source} limit {MOST + 1}", **queue.parameters)
-    if len(rows) > MOST:
-        raise HTTPException(400, f"More than {MOST:,} issues match. Narrow the filters.")
+        query = f"select issue_id, version from {queue.head(MOST_IN_AN_EDIT + 1)} limit {MOST_IN_AN_EDIT + 1}"
+        rows = visit.all(query, **queue.parameters)
+    if len(rows) > MOST_IN_AN_EDIT:
+        raise HTTPException(400, f"More than {MOST_IN_AN_EDIT:,} issues match. Narrow the filters.")
     return JSONResponse({row["issue_id"]: row["version"] for row in rows})
 
 
