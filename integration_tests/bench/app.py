@@ -8,7 +8,8 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -23,17 +24,23 @@ from integration_tests.serving import App, serving, variables_for
 
 LAYER = 200
 TRACKED_TESTS = 10
+NIGHTS_IN_A_CALL = 20
 HUB = "model.shop.fct_0000"
 
 
 def run(server: Server, quick: bool) -> None:
     models, days, row_issues = (400, 20, 20_000) if quick else (4000, 365, 1_000_000)
+    rounds = 5 if quick else 40
     with Project(server, {}, config={"name": "monitor"}) as project:
         project.dbt("run", "--select", "package:warehouse_ops").expect(0)
         fill(project, models, days, row_issues)
         size = f"{days} days, {models:,} models, {row_issues:,} row issues of which half are active"
-        measure_app(project, size, rounds=5 if quick else 40)
+        measure_app(project, size, rounds)
         measure_export(project, row_issues // 2)
+        add_a_bad_day(project)
+        with _signed_in(project) as (_, client):
+            title = f"The app's pages on a bad day: {models:,} tests fail"
+            _measure_pages(title, client, bad_day_pages(project), rounds)
 
 
 def fill(project: Project, models: int, days: int, row_issues: int) -> None:
@@ -56,6 +63,7 @@ def fill(project: Project, models: int, days: int, row_issues: int) -> None:
     catalog = {"project_name": "shop", "generated_at": NOW - timedelta(days), "fingerprint": "first"}
     call("import_catalog", catalog | {"resources": resources})
 
+    nights = []
     for days_ago in range(days - 1, -1, -1):
         start = NOW - timedelta(days=days_ago, hours=3)
         broken = {ids[-1 - days_ago % LAYER]} if days_ago else set(ids[models // 2 :][:5])
@@ -68,7 +76,10 @@ def fill(project: Project, models: int, days: int, row_issues: int) -> None:
             results.append({"node_id": id, "status": status, "rows_affected": 1000 + number} | timing)
         night = {"invocation_id": uuid.uuid4(), "project_name": "shop", "job_id": "nightly", "command": "run"}
         night |= {"started_at": start, "completed_at": start + timedelta(seconds=models + 9)}
-        call("import", {"invocations": [night | {"results": results}]})
+        nights.append(night | {"results": results})
+        if days_ago % NIGHTS_IN_A_CALL == 0:
+            call("import", {"invocations": nights})
+            nights.clear()
 
     each = row_issues // TRACKED_TESTS // 2
     project.query("create schema audit")
@@ -91,6 +102,21 @@ def fill(project: Project, models: int, days: int, row_issues: int) -> None:
             call("capture_rows", {"invocation": invocation, "tests": [stored]})
     project.admin("vacuum analyze")
     project.admin("checkpoint")
+
+
+def add_a_bad_day(project: Project) -> None:
+    tests = project.query("select node_id from ops_resources where resource_type = 'test'")
+    timing = {"started_at": NOW, "completed_at": NOW}
+    results = [{"node_id": id, "status": "fail", "failures": 3} | timing for (id,) in tests]
+    run = {"invocation_id": uuid.uuid4(), "project_name": "shop", "job_id": "checks", "command": "test"}
+    report = {"invocations": [run | timing | {"results": results}]}
+    project.query("select ops__import(%s::jsonb)", [json.dumps(report, default=str)])
+    project.admin("analyze")
+
+
+def bad_day_pages(project: Project) -> dict[str, str]:
+    chosen = ["Now", "Runs", "Nodes", "Issues", "A run", "A model that failed", "An exposure", "An issue"]
+    return {name: path for name, path in pages(project).items() if name in chosen}
 
 
 def pages(project: Project) -> dict[str, str]:
@@ -121,6 +147,12 @@ def pages(project: Project) -> dict[str, str]:
         "Row issues of an assignee": "/row-issues?assignee=team-0",
         "Row issues of an owner": "/row-issues?owner=team-3",
         "Row issues by priority": "/row-issues?sort=priority",
+        "Row issues by name, unassigned": "/row-issues?sort=name&assignee=(none)",
+        "Row issues by occurrences": "/row-issues?sort=occurrences",
+        "Row issues of a priority that none has": "/row-issues?priority=high",
+        "Row issues of an owner and a tag, by priority": "/row-issues?owner=team-3&tag=tag-3&sort=priority",
+        "Archived row issues": "/row-issues?state=archived",
+        "Archived row issues by last seen": "/row-issues?state=archived&sort=last_seen",
         "Row issues, searched for a note": "/row-issues?search=known",
         "Row issues, searched for what all have": "/row-issues?search=unique",
         "Row issues, searched for what none has": "/row-issues?search=nowhere",
@@ -129,19 +161,12 @@ def pages(project: Project) -> dict[str, str]:
 
 def measure_app(project: Project, size: str, rounds: int) -> None:
     started = time.perf_counter()
-    with serving(project, project.dbt_role, "--no-browser") as app, httpx.Client(trust_env=False) as client:
-        client.base_url, client.timeout = httpx.URL(app.url), httpx.Timeout(60)
-        client.get(app.link, follow_redirects=True).raise_for_status()
+    with _signed_in(project) as (app, client):
         start = time.perf_counter() - started
         edit = statistics.median(_seconds(_bulk_edit(project, app, client, turn)) for turn in (2, 1, 0))
-        rows = []
-        for name, path in pages(project).items():
-            times = [_seconds(partial(client.get, path)) for _ in range(rounds + 1)][1:]
-            p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
-            rows.append([name, ms(statistics.median(times)), ms(p95), verdict(p95 <= 0.1)])
+        _measure_pages(f"The app's pages: {size}", client, pages(project), rounds)
         memory = psutil.Process(app.process.pid).memory_info().rss / 1e6
 
-    table(f"The app's pages: {size}", ["Page", "Median", "95th percentile", "100 ms"], rows)
     table(
         "The app",
         ["What", "Measured", "Target", ""],
@@ -186,10 +211,25 @@ def measure_export(project: Project, active: int) -> None:
     )
 
 
+@contextmanager
+def _signed_in(project: Project) -> Iterator[tuple[App, httpx.Client]]:
+    with serving(project, project.dbt_role, "--no-browser") as app, httpx.Client(trust_env=False) as client:
+        client.base_url, client.timeout = httpx.URL(app.url), httpx.Timeout(60)
+        client.get(app.link, follow_redirects=True).raise_for_status()
+        yield app, client
+
+
+def _measure_pages(title: str, client: httpx.Client, paths: dict[str, str], rounds: int) -> None:
+    rows = []
+    for name, path in paths.items():
+        times = [_seconds(partial(client.get, path)) for _ in range(rounds + 1)][1:]
+        p95 = statistics.quantiles(times, n=20, method="inclusive")[-1]
+        rows.append([name, ms(statistics.median(times)), ms(p95), verdict(p95 <= 0.1)])
+    table(title, ["Page", "Median", "95th percentile", "100 ms"], rows)
+
+
 def _bulk_edit(project: Project, app: App, client: httpx.Client, turn: int) -> Callable[[], httpx.Response]:
-    chosen = (
-        "select issue_id, version from ops_row_issues where state = 'active' order by issue_id limit 2000"
-    )
+    chosen = "select issue_id, version from ops_row_issues where state = 'active' order by row_key limit 2000"
     edit = {
         "versions": dict(project.query(chosen)),
         "changes": {"assignee": f"team-{turn}", "note": "Known."},
