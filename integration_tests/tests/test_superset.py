@@ -5,6 +5,7 @@ import zipfile
 import pytest
 import yaml
 from click.testing import CliRunner
+from psycopg import sql
 
 from integration_tests.superset_check.month import Month
 from warehouse_ops.cli import main
@@ -48,6 +49,28 @@ def test_the_bundle_has_my_connection_and_schema_and_makes_superset_ask_for_the_
         "postgresql+psycopg2://reader:XXXXXXXXXX@db.example.com:5432/warehouse?sslmode=require"
     )
     assert 'from "Team ""A"": ops".ops_pipeline_health' in files["datasets/reader/late_accounts.yaml"]["sql"]
+
+
+def test_with_a_database_url_the_cards_follow_renamed_views(bundle, builtin_history):
+    history, project = builtin_history, builtin_history.project
+    names = {"ops_resources": 'My "nodes"', "ops_transform_nodes": "results"}
+
+    def rename(model, old, new):
+        history.execute(sql.SQL("alter view {} rename to {}").format(*map(sql.Identifier, (old, new))))
+        moved = "update ops__views set place = jsonb_set(place, '{-1}', to_jsonb(%s::text))"
+        history.execute(f"{moved} where model_name = %s", [new, model])
+
+    try:
+        for model, alias in names.items():
+            rename(model, model, alias)
+        files = bundle(schema=project.ops_schema, **{"db-url": project.database.url(project.reader_role)})
+        for path, dataset in files.items():
+            if path.startswith("datasets/"):
+                history.read(dataset["sql"])
+    finally:
+        for model, alias in names.items():
+            rename(model, alias, model)
+    assert project.reader_role not in str(files)
 
 
 def test_the_dashboard_shows_every_chart_and_each_chart_has_its_dataset(bundle):

@@ -1,5 +1,7 @@
 """The cards of "Pipeline health", their filters and their layout, read from cards.yml."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,8 @@ import yaml
 
 Json = dict[str, Any]
 Kind = Literal["word", "text", "id", "number", "bytes", "boolean", "date", "month", "time"]
+# The exact name of the schema that holds them all, or the quoted name of each.
+Views = str | Mapping[str, str]
 Highlight = tuple[str, Literal["=", ">", "is true"], str | int, str]
 
 TITLE = "Pipeline health"
@@ -49,8 +53,8 @@ class Card:
     limit: int | None = None
     filters: dict[str, str] = field(default_factory=dict)
 
-    def sql(self, schema: str) -> str:
-        """The card's unfiltered query on the views in `schema`."""
+    def sql(self, views: Views) -> str:
+        """The card's unfiltered query."""
         clauses = {
             "select": self.select,
             "from": f"ops.{self.view}",
@@ -59,7 +63,7 @@ class Card:
             "order by": self.order_by,
             "limit": self.limit,
         }
-        return in_schema("\n".join(f"{word} {text}" for word, text in clauses.items() if text), schema)
+        return located("\n".join(f"{word} {text}" for word, text in clauses.items() if text), views)
 
     @property
     def found_under(self) -> dict[str, str]:
@@ -85,15 +89,21 @@ def load_layout() -> list[Row]:
     return [Row(**row) for row in _definition()["layout"]]
 
 
-def load_filters(schema: str) -> dict[str, str]:
+def load_filters(views: Views) -> dict[str, str]:
     """By each filter's name, the query of its values. The query's one column has that name too."""
-    return {name: in_schema(query, schema) for name, query in _definition()["filters"].items()}
+    return {name: located(query, views) for name, query in _definition()["filters"].items()}
 
 
-def in_schema(query: str, schema: str) -> str:
-    """`schema` is an exact name, not yet quoted."""
-    quoted = '"' + schema.replace('"', '""') + '"'
-    return query.replace(" ops.ops_", f" {quoted}.ops_")
+def located(query: str, views: Views) -> str:
+    if isinstance(views, str):
+        quoted = '"' + views.replace('"', '""') + '"'
+        return query.replace(" ops.ops_", f" {quoted}.ops_")
+    return re.sub(r" ops\.(ops_\w+)( as\b)?", lambda m: f" {views[m[1]]}{m[2] or f' as {m[1]}'}", query)
+
+
+def views_read() -> set[str]:
+    queries = [*load_filters("ops").values(), *(card.sql("ops") for card in load_cards())]
+    return {*re.findall(r"\.(ops_\w+)", " ".join(queries))}
 
 
 def label(column: str) -> str:

@@ -3,7 +3,17 @@
 import json
 from dataclasses import replace
 
-from warehouse_ops.dashboards.cards import RED, Card, Json, Kind, label, load_cards, load_filters, load_layout
+from warehouse_ops.dashboards.cards import (
+    RED,
+    Card,
+    Json,
+    Kind,
+    Views,
+    label,
+    load_cards,
+    load_filters,
+    load_layout,
+)
 
 # Only an item whose description carries this is ours to change.
 MARK = "Managed by warehouse_ops"
@@ -22,7 +32,7 @@ def mark(key: str) -> str:
     return f"{MARK} ({key})."
 
 
-def questions(database_id: int, schema: str) -> dict[str, Json]:
+def questions(database_id: int, views: Views) -> dict[str, Json]:
     """By key, a question for each card, and one for the values of each filter."""
     found = {}
     for card in load_cards():
@@ -33,11 +43,11 @@ def questions(database_id: int, schema: str) -> dict[str, Json]:
         found[card.key] = {
             "name": card.title,
             "description": f"{card.description}\n\n{mark(card.key)}",
-            "dataset_query": _native(database_id, _filtered(card).sql(schema), tags),
+            "dataset_query": _native(database_id, _filtered(card).sql(views), tags),
             "display": DISPLAYS.get(card.display, "table"),
             "visualization_settings": _visualization(card),
         }
-    for name, query in load_filters(schema).items():
+    for name, query in load_filters(views).items():
         found[f"{name}_filter"] = {
             "name": f"Values of the filter {label(name)}",
             "description": mark(f"{name}_filter"),

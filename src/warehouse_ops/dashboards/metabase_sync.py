@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from warehouse_ops.dashboards.cards import FOUND_UNDER, TITLE, Json, load_cards
+from warehouse_ops.dashboards.cards import FOUND_UNDER, TITLE, Json, Views, load_cards
 from warehouse_ops.dashboards.metabase import MARK, mappings, mark, parameter, positions, questions
 from warehouse_ops.terminal import Failure
 
@@ -188,11 +188,11 @@ def writable(tile: Json) -> Json:
     return {name: tile[name] for name in TILE_FIELDS if name in tile} | {"series": series}
 
 
-def sync(api: Metabase, database: str, schema: str, collection: str) -> int:
+def sync(api: Metabase, database: str, views: Views, collection: str) -> int:
     if not api.get("user/current")["is_superuser"]:
         raise Failure("METABASE_API_KEY must be a key of the Administrators group, to set permissions.")
     database_id = find_database(api, database)
-    defined = questions(database_id, schema)
+    defined = questions(database_id, views)
     check_views(api, defined["status"])
     collection_id = sync_collection(api, collection)
     sync_permissions(api, collection_id)

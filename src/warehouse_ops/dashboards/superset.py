@@ -11,6 +11,7 @@ from warehouse_ops.dashboards.cards import (
     Card,
     Json,
     Kind,
+    Views,
     label,
     load_cards,
     load_filters,
@@ -39,7 +40,7 @@ CSS = """
 """
 
 
-def bundle(connection_name: str, uri: str, schema: str) -> dict[str, Json]:
+def bundle(connection_name: str, uri: str, views: Views) -> dict[str, Json]:
     """Each file's content by its path."""
     database = _identified(
         {"database_name": connection_name, "sqlalchemy_uri": uri, "allow_csv_upload": False, "extra": {}}
@@ -56,11 +57,11 @@ def bundle(connection_name: str, uri: str, schema: str) -> dict[str, Json]:
     charts = {}
     for card in load_cards():
         hidden: dict[str, Kind] = {f"{name}_filter": "text" for name in card.filters}
-        dataset = add_dataset(card.key, _rows(card, schema), card.columns | hidden | {"place": "number"})
+        dataset = add_dataset(card.key, _rows(card, views), card.columns | hidden | {"place": "number"})
         chart = _identified(_chart(card) | {"dataset_uuid": dataset})
         charts[card.key] = files[f"charts/{card.key}.yaml"] = chart
     filters = []
-    for name, query in load_filters(schema).items():
+    for name, query in load_filters(views).items():
         sql = f"select {name} as {name}_filter from ({query}) as choices"
         filters.append(_filter(name, add_dataset(f"{name}_filter", sql, {f"{name}_filter": "text"})))
     return files | {"dashboards/pipeline_health.yaml": _dashboard(charts, filters)}
@@ -71,7 +72,7 @@ def _identified(content: Json) -> Json:
     return content | {"version": "1.0.0", "uuid": str(uuid.uuid5(NAMESPACE, json.dumps(content)))}
 
 
-def _rows(card: Card, schema: str) -> str:
+def _rows(card: Card, views: Views) -> str:
     """The card's rows, numbered in their order, with a column for each filter.
 
     Superset can only compare a column of the result with a value. So the limit is left to the chart, and a
@@ -87,7 +88,7 @@ def _rows(card: Card, schema: str) -> str:
         limit=None,
     )
     each_owner = ", unnest(array_append(owners, null)) as owner_filter" if owners else ""
-    numbered = f"select *, row_number() over () as place from (\n{rows.sql(schema)}\n) as card"
+    numbered = f"select *, row_number() over () as place from (\n{rows.sql(views)}\n) as card"
     return f"select *{each_owner} from ({numbered}) as numbered"
 
 
