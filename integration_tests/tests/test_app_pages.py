@@ -70,6 +70,21 @@ def test_the_way_from_now_to_the_cause_its_run_and_the_exposure(shop, read):
     ]
 
 
+def test_now_leads_with_the_urgent_links_each_owner_and_owns_up_to_snoozes(builtin_history, read):
+    history = builtin_history
+    history.catalog(Node(ORDERS, owner=["crm", "finance"]), Node(CUSTOMERS, owner="crm"))
+    history.invoke(ago(hours=1), {ORDERS: "error", CUSTOMERS: "error"})
+    annotate(history, issue_of(history, ORDERS), priority="critical")
+    page = read()
+    expect(page.locator(".causes h3")).to_have_text([re.compile("^orders"), re.compile("^customers")])
+    page.locator(".causes > li").first.get_by_role("link", name="crm", exact=True).click()
+    assert sorted(row[1] for row in cells(page)) == ["crm", "crm, finance"]
+
+    annotate(history, history.column("select issue_id from ops_issues"), snoozed_until=str(ago(days=-1)))
+    page.goto("/")
+    expect(card(page, "Alerts")).to_contain_text("Every open alert is snoozed.")
+
+
 def test_all_is_well_says_as_of_when_and_turns_by_itself(builtin_history, read):
     builtin_history.catalog(*NODES)
     builtin_history.invoke(ago(hours=2), PASSING)
@@ -167,7 +182,7 @@ def test_a_model_shows_its_days_tests_columns_and_changes(builtin_history, read)
     builtin_history.invoke(ago(days=60), {CUSTOMERS: Result(seconds=9, rows=70)})
     noon = ago(days=1).replace(hour=12)
     builtin_history.invoke(noon.replace(hour=11), {CUSTOMERS: Result("error", seconds=8)})
-    builtin_history.invoke(noon, {CUSTOMERS: Result(seconds=12, rows=80), EMAILS: "warn"})
+    builtin_history.invoke(noon, {CUSTOMERS: Result(seconds=12, rows=80), EMAILS: Result("warn", failures=7)})
     builtin_history.catalog(Node(CUSTOMERS, checksum="new"), *NODES[:3], *NODES[4:], revision="3f2a1c9e")
 
     page = read(f"/nodes/{CUSTOMERS}")
@@ -187,6 +202,9 @@ def test_a_model_shows_its_days_tests_columns_and_changes(builtin_history, read)
     expect(card(page, "Tests")).to_contain_text("not_null_customers_email warn")
     page.get_by_role("link", name="30 days").click()
     expect(page.locator(".chart title")).to_have_count(3)
+    card(page, "Tests").get_by_role("link").click()
+    expect(page.get_by_role("figure", name="Failing rows").locator("title")).to_have_text([f"{days[1]}: 7"])
+    page.go_back()
 
     card(page, "Changes").get_by_role("link", name="3f2a1c9").click()
     assert [row[:2] for row in cells(page)] == [["board", "added"], ["customers", "code"]]
@@ -213,6 +231,12 @@ def test_the_lineage_of_a_hub_stays_small_and_keeps_what_is_broken(builtin_histo
     page.get_by_role("link", name="Everything directly below").click()
     page.get_by_role("link", name="Next").click()
     assert cells(page)[0][0] == "child_048"
+
+
+def test_a_circle_in_the_lineage_is_drawn(builtin_history, read):
+    """The catalogs of two branches can make one."""
+    builtin_history.catalog(Node(ORDERS, [REVENUE]), Node(REVENUE, [CUSTOMERS]), Node(CUSTOMERS, [ORDERS]))
+    expect(read(f"/nodes/{ORDERS}").locator("#graph a")).to_have_count(3)
 
 
 def test_the_search_finds_a_node_from_the_keyboard(shop, read):
@@ -243,6 +267,9 @@ def test_a_failed_load_does_not_look_healthy(builtin_history, read):
         select account_id, current_date as window_start, current_date as window_end, loaded_at, status
         from (values ('a-fine', now(), 'loaded'), ('failing', now(), 'loaded'), ('failing', null, 'failed'),
             ('late', now() - interval '3 days', 'loaded')) as loads (account_id, loaded_at, status)
+        union all
+        select 'gappy', current_date - ago, current_date - ago, now(), 'loaded'
+        from unnest(array[0, 3]) as ago
         """
     )
     builtin_history.register_journals(
@@ -257,6 +284,7 @@ def test_a_failed_load_does_not_look_healthy(builtin_history, read):
     assert [row[:2] for row in cells(page)] == [
         ["ads / failing", "last load failed"],
         ["ads / late", "late"],
+        ["ads / gappy", "days missing"],
         ["ads / a-fine", "on time"],
         ["raw.events", "check overdue"],
     ]

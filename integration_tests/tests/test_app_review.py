@@ -108,6 +108,55 @@ def test_a_refused_or_undelivered_edit_keeps_what_was_typed(shop, open_as, roles
     console[:] = [error for error in console if not error.startswith("Failed to load resource")]
 
 
+def test_what_was_typed_outlives_a_look_at_another_page(many, open_as, roles, console):
+    issue = issue_of(many, ORDERS)
+    page = open_as(roles.reviewer, f"/issues/{issue}")
+    page.get_by_label("Note").fill(NOTE)
+    page.get_by_label("Assignee").fill(" on-call ")
+    page.get_by_role("link", name="The run that last saw it").click()
+    annotate(many, issue, "finance", note="Mine")
+    page.go_back()
+    expect(page.get_by_label("Note")).to_have_value(NOTE)
+    save(page)
+    expect(page.get_by_role("alert")).to_contain_text("note: Mine")
+    save(page)
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    assert many.read("select assignee, note from ops_issues where version = 2") == [("on-call", NOTE)]
+    expect(page.get_by_text("not saved yet")).to_be_hidden()
+
+    page.get_by_label("Note").fill("Never mind")
+    page.reload()
+    page.get_by_role("button", name="Discard").click()
+    expect(page.get_by_label("Note")).to_have_value(NOTE)
+
+    page.goto("/row-issues")
+    page.get_by_role("button", name="Select this page").click()
+    form = edit_selection(page)
+    form.get_by_label("Status", exact=True).fill("fixing")
+    form.get_by_label("Clear note").check()
+    page.get_by_role("link", name="Next").click()
+    expect(page.get_by_text("Page 2")).to_be_visible()
+    expect(form.get_by_label("Status", exact=True)).to_have_value("fixing")
+    expect(form.get_by_label("Clear note")).to_be_checked()
+    console[:] = [error for error in console if "409" not in error]
+
+
+def test_a_conflict_with_a_merge_is_told_and_can_be_saved_over(builtin_history, open_as, roles, console):
+    history = builtin_history
+    for hours, status in [(5, "error"), (4, "success"), (3, "error")]:
+        history.invoke(ago(hours=hours), {ORDERS: status})
+    earlier, later = history.project.query("select issue_key, issue_id from ops__issues order by opened_at")
+    annotate(history, earlier.issue_id, note="Known")
+    page = open_as(roles.reviewer, f"/issues/{later.issue_id}")
+    page.get_by_label("Assignee").fill("crm")
+    history.execute("select ops__merge_issues(%s, %s)", [later.issue_key, earlier.issue_key])
+    save(page)
+    expect(page.get_by_role("alert")).to_contain_text(re.compile(f"merged at .* with {earlier.issue_id}"))
+    save(page)
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    console[:] = [error for error in console if "409" not in error]
+
+
 def test_a_selection_spans_pages_and_a_conflict_writes_nothing(many, open_as, roles, console):
     page = open_as(roles.reviewer, "/row-issues")
     boxes = page.locator("tbody").get_by_role("checkbox")

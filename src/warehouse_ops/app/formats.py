@@ -68,12 +68,14 @@ def labelled(cells: Markup, headings: list[str]) -> Markup:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "age": age,
+    "breakable": lambda text: escape(text).replace("_", Markup("_<wbr>")),
     "bytes": lambda value: amount(value, BYTES),
     "counted": counted,
     "labelled": labelled,
     "moment": moment,
     "name_of": name_of,
     "number": lambda value: "" if value is None else f"{value:,.0f}",
+    "owners": lambda text: text.split(", ") if text else [],
     "percent": lambda value: "" if value is None else f"{value:.0%}",
     "seconds": lambda value: amount(value, SECONDS),
     "shortened": shortened,

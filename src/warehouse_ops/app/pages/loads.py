@@ -10,7 +10,8 @@ def loads(visit: Visit) -> Context:
         "accounts": visit.page(
             """
             select * from {ops_loads}
-            order by (is_late or last_load_failed) is true desc, platform, account_id
+            order by (is_late or last_load_failed) is true desc, missing_days > 0 is true desc,
+                platform, account_id
             """
         ),
         "sources": visit.page(

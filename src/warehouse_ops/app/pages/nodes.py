@@ -22,6 +22,10 @@ RESULTS = """
         is_full_refresh
     from {ops_transform_nodes} where node_id = %(node)s order by started_at desc limit 8
 """
+FAILING_ROWS = """
+    select started_at::date as day, max(failures) as failures from {ops_transform_nodes}
+    where node_id = %(id)s and started_at >= current_date - %(span)s + 1 group by day
+"""
 
 
 def found(visit: Visit) -> Context:
@@ -128,6 +132,10 @@ def _history(visit: Visit, about: Row | None) -> Context:
         ]
         if any(day[column] for day in days)
     ]
+    if visit.request.path_params["id"].startswith("test."):
+        counts = {day["day"]: day["failures"] for day in visit.all(FAILING_ROWS, span=span)}
+        if any(counts.values()):
+            plots.insert(0, charts.daily("Failing rows", counts, visit.now.date(), COUNTS))
     if about and about["table_name"]:
         plots.append(size_chart(visit, about["schema_name"], about["table_name"], span))
     is_source = about and about["resource_type"] == "source"

@@ -32,7 +32,7 @@ def now(visit: Visit) -> Context:
 
 
 def by_root_cause(alerts: list[Row]) -> list[list[Row]]:
-    """Each cause, followed by what it caused. Errors come first, and then what reaches furthest."""
+    """Each cause, followed by what it caused. Errors come first, then the urgent, then the far-reaching."""
     groups: dict[str, list[Row]] = {}
     for alert in sorted(
         alerts, key=lambda a: (a["issue_id"] != a["root_issue_id"], a["severity"], a["title"])
@@ -42,6 +42,7 @@ def by_root_cause(alerts: list[Row]) -> list[list[Row]]:
         groups.values(),
         key=lambda group: (
             all(alert["severity"] != "error" for alert in group),
+            min({"critical": 0, "high": 1}.get(alert["priority"], 2) for alert in group),
             not group[0]["affected_exposures"],
             -len(group) - (group[0]["skipped_nodes"] or 0),
         ),

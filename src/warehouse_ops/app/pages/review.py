@@ -28,9 +28,14 @@ FORMATS = {
 EDITS = """
     select e.issue_id, e.happened_at, e.actor, e.detail, e.version
     from {ops_issue_events} as e
-    where e.issue_id = any(%(ids)s) and e.event = 'annotated'
-        and e.version > (%(versions)s::jsonb ->> e.issue_id)::int
-    order by e.issue_id, e.version
+    where e.issue_id = any(%(ids)s)
+        and (e.version > (%(versions)s::jsonb ->> e.issue_id)::int or e.event = 'merged')
+    order by e.issue_id, e.happened_at, e.version
+"""
+VERSIONS = """
+    select issue_id, version from {ops_issues} where issue_id = any(%(ids)s)
+    union all
+    select issue_id, version from {ops_row_issues} where issue_id = any(%(ids)s)
 """
 STORED_ROWS = """
     select row_key, names, texts, total
@@ -73,9 +78,10 @@ def _annotate(request: Request, edit: dict[str, Any]) -> Response:
             if error.sqlstate != "OPS04":
                 raise
             ids = json.loads(error.diag.message_detail or "[]")
+            versions = {row["issue_id"]: row["version"] for row in visit.all(VERSIONS, ids=ids)}
             edits = visit.all(EDITS, ids=ids, versions=json.dumps(edit["versions"]))
             html = render("conflict", request, ids=ids, edits=edits)
-            return JSONResponse({"html": html, "versions": {e["issue_id"]: e["version"] for e in edits}}, 409)
+            return JSONResponse({"html": html, "versions": versions}, 409)
     return JSONResponse({"versions": saved})
 
 

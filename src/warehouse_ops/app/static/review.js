@@ -1,9 +1,10 @@
 // Selecting issues across pages, saving an edit, and showing failing rows.
-// The form is sent from here, so whatever goes wrong, it stays as it was typed.
+// The form is sent from here, and kept for the tab when its page is left, so it always stays as it was typed.
 
 const $ = (id) => document.getElementById(id);
 const form = $("edit");
 const KEY = `selection ${location.pathname}`;
+const DRAFT = `draft ${location.pathname}`;
 
 // The version of each chosen issue, as the user saw it.
 let versions = form?.dataset.issue
@@ -45,6 +46,8 @@ document.addEventListener("click", async ({ target }) => {
     add(seen(boxes()));
   } else if (target.id === "select-none") {
     select({});
+  } else if (target.id === "discard") {
+    startAfresh();
   } else if (target.id === "select-all") {
     const response = await ask(target.dataset.url);
     if (response.ok) add({ ...(await response.json()), ...seen(boxes()) });
@@ -59,12 +62,39 @@ document.addEventListener("click", async ({ target }) => {
 
 const fields = [...(form?.querySelectorAll("[name]") ?? [])];
 const atFirst = fields.map((field) => field.value);
+const isEmpty = (object) => !Object.keys(object).length;
+
+function typed() {
+  const changed = fields.filter((field, place) => field.disabled || field.value !== atFirst[place]);
+  return Object.fromEntries(changed.map((field) => [field.name, field.disabled ? "" : field.value.trim()]));
+}
+
+function startAfresh() {
+  select({});
+  location.reload();
+}
+
+addEventListener("pagehide", () => {
+  const changes = typed();
+  if (isEmpty(changes) || isEmpty(versions)) sessionStorage.removeItem(DRAFT);
+  else sessionStorage.setItem(DRAFT, JSON.stringify({ changes, versions }));
+});
+
+// A draft keeps the version that it was typed against, so an edit made since is still a conflict.
+function restore(draft) {
+  for (const [name, value] of Object.entries(draft.changes)) {
+    const clear = form.querySelector(`[data-clears=${name}]`);
+    if (clear && !value) clear.checked = form.elements[name].disabled = true;
+    else form.elements[name].value = value;
+  }
+  versions = draft.versions;
+  $("draft").hidden = false;
+}
 
 form?.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const changed = fields.filter((field, place) => field.disabled || field.value !== atFirst[place]);
-  if (!changed.length) return tell($("refusal"), "No field was changed.");
-  const changes = Object.fromEntries(changed.map((field) => [field.name, field.disabled ? "" : field.value]));
+  const changes = typed();
+  if (isEmpty(changes)) return tell($("refusal"), "No field was changed.");
   const button = form.querySelector(".primary");
   button.disabled = true;
   $("saved").hidden = true;
@@ -78,8 +108,7 @@ form?.addEventListener("submit", async (event) => {
   if (response.ok) {
     const count = Object.keys((await response.json()).versions).length;
     sessionStorage.setItem("saved", count === 1 ? "Saved." : `Saved ${count.toLocaleString("en")} issues.`);
-    select({});
-    location.reload();
+    startAfresh();
   } else if (response.status === 409) {
     const conflict = await response.json();
     select({ ...versions, ...conflict.versions });
@@ -107,7 +136,7 @@ async function showRows() {
   const response = await ask(`/review/row-issues/rows?${new URLSearchParams(wanted.map((place) => ["id", place.dataset.row]))}`);
   if (response.ok) Object.assign(rows, await response.json());
   else for (const place of wanted) delete rows[place.dataset.row];
-  fill(response.ok ? "It no longer fails." : await response.text());
+  fill(response.ok ? "This issue is no longer active." : await response.text());
 }
 
 function update() {
@@ -115,6 +144,7 @@ function update() {
   showRows();
 }
 
+if (form && sessionStorage.getItem(DRAFT)) restore(JSON.parse(sessionStorage.getItem(DRAFT)));
 update();
 document.addEventListener("refreshed", update);
 if (form && sessionStorage.getItem("saved")) tell($("saved"), sessionStorage.getItem("saved"));
