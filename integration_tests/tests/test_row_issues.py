@@ -201,6 +201,8 @@ def test_the_head_of_the_queue_has_the_first_matches_of_every_filter_and_order(h
         *({"search": text} for text in ("NEGATIVE", ids[0], ids[4])),
         *({"test": test} for test in (TEST, "late_orders")),
         {"tag": "daily", "status": UNSET},
+        {"search": "orders", "assignee": "crm"},
+        {"search": ids[12], "verdict": UNSET},
     ]
     choices = [
         *({"state": s, "sort": sort} for s, sort in product(["active", "snoozed", "archived", "all"], SORTS)),

@@ -29,10 +29,11 @@ CHOICES = {
     "priority": [*PRIORITIES, UNSET],
     "verdict": [*VERDICTS, UNSET],
 }
-NOTES = "assignee, workflow_status, note, ticket_url"
+ANNOTATIONS = {"assignee": "assignee", "status": "workflow_status", "verdict": "verdict"}
+IN_NOTES = "concat_ws(' ', assignee, workflow_status, note, ticket_url) ilike %(pattern)s"
 SEARCHES = {
-    "issues": f"concat_ws(' ', issue_id, subject, title, message, {NOTES}) ilike %(pattern)s",
-    "row-issues": f"(issue_id = %(search)s or concat_ws(' ', node_id, {NOTES}) ilike %(pattern)s)",
+    "issues": f"(concat_ws(' ', issue_id, subject, title, message) ilike %(pattern)s or {IN_NOTES})",
+    "row-issues": f"(issue_id = %(search)s or node_id ilike %(pattern)s or {IN_NOTES})",
 }
 
 
@@ -61,8 +62,8 @@ class Queue:
     def head(self, count: int) -> str:
         """What follows `from`, for the first `count` matches and perhaps some more, in no order.
 
-        Row issues that nobody has annotated take their name, tags and priority from their test. So the tests
-        are filtered first, and each gives its first few from an index. The annotated ones are few.
+        A row issue takes its name, tags and priority from its test. So the tests are filtered, and each gives
+        its first rows from an index. The few whose annotation bears on the query are read apart.
         """
         is_indexed = self.state in ("active", "all") and self.order in (NEWEST, OLDEST) and not self._filters
         if self.kind == "issues" or is_indexed:
@@ -72,10 +73,10 @@ class Queue:
             for state in ("active", "archived")
             if self.state in (state, "all")
         ]
-        parts.append(f"select * from {self.source} and annotated_at is not null")
+        parts.append(f"select * from {self.source} and {self._is_annotated}")
         if self.search:
-            by_id_alone = "issue_id = %(search)s and annotated_at is null and node_id not ilike %(pattern)s"
-            parts.append(f"select * from {self.source} and {by_id_alone}")
+            by_id = "issue_id = %(search)s and node_id not ilike %(pattern)s"
+            parts.append(f"select * from {self.source} and {by_id} and not ({self._is_annotated})")
         return f"({' union all '.join(parts)}) as head"
 
     @property
@@ -89,6 +90,16 @@ class Queue:
     @property
     def _filters(self) -> list[str]:
         return [name for name in FILTERS if vars(self)[name]]
+
+    @property
+    def _is_annotated(self) -> str:
+        """Whether a row issue has an annotation that this filter or order reads."""
+        reasons = [f"{column} is not null" for name, column in ANNOTATIONS.items() if vars(self)[name]]
+        if self.search:
+            reasons.append(IN_NOTES)
+        if self.priority or self.sort == "priority" or self.state == "snoozed":
+            reasons.append("true")
+        return f"annotated_at is not null and ({' or '.join(reasons) or 'false'})"
 
     def _of_each_test(self, state: str, count: int) -> str:
         # A test's active rows were all seen in its last run, and in every run since they opened.
@@ -105,13 +116,13 @@ class Queue:
                     and {self._condition("owner") if self.owner else "true"}
                     and not exists (
                         select from {{ops_row_issues}}
-                        where issue_id = one.issue_id and annotated_at is not null)
+                        where issue_id = one.issue_id and {self._is_annotated})
                 order by {order} limit {count}
             ) as issues
         """
 
     def _condition_on_tests(self, name: str) -> str:
-        if name in ("assignee", "status", "verdict"):
+        if name in ANNOTATIONS:
             return str(vars(self)[name] == UNSET)
         if name == "search":
             return "node_id ilike %(pattern)s"
@@ -123,7 +134,7 @@ class Queue:
             return SEARCHES[self.kind]
         if name == "test":
             return "%(test)s in (node_id, node_name)"
-        column = {"status": "workflow_status", "tag": "tags"}.get(name, name)
+        column = (ANNOTATIONS | {"tag": "tags"}).get(name, name)
         if value == UNSET:
             return f"coalesce({column}, '') = ''"
         if name in ("owner", "tag"):  # Several are joined by commas.
