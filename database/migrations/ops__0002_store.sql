@@ -380,6 +380,7 @@ create table ops__row_tests (
     last_run_id text,
     last_seen_at timestamptz,
     is_limit_reached boolean not null default false,
+    has_row_owners boolean not null default false,
     source jsonb
 );
 

@@ -105,9 +105,10 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
         where source.resource_type = 'source' and built.is_built and not source.is_removed
     ),
 
-    -- A view has no counter, but reading it moves those of its tables.
+    -- A view has no counter, but reading it moves those of its tables. It starts from an array, or PostgreSQL sets
+    -- memory aside for millions of rows.
     used (node_key) as (
-        select node_key from ops__nodes
+        select unnest(array_agg(node_key)) from ops__nodes
         where not is_removed and not is_test and resource_type not in ('analysis', 'source')
             and coalesce(materialization, '') not in ('view', 'ephemeral')
             and node_key not in (select node_key from unread where shape = '')

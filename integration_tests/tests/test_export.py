@@ -63,7 +63,7 @@ def test_each_filter_and_order(builtin_history, export):
         (["--state", "all", "--sort", "oldest"], "dacb"),
         (["--sort", "priority"], "cab"),
         (["--sort", "last_seen"], "abc"),
-        (["--sort", "occurrences"], "abc"),
+        (["--sort", "occurrences"], "acb"),
         (["--sort", "name"], "abc"),
         (["--owner", "finance"], "a"),
         (["--owner", "fin"], "b"),

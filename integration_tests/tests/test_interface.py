@@ -26,7 +26,8 @@ COLUMNS = {
     "ops_alerts": """alert_kind severity subject owner since summary affected_exposures issue_id title
         assignee workflow_status ticket_url""",
     "ops_issues": ISSUE,
-    "ops_row_issues": f"{ISSUE} row_key",
+    "ops_row_issues": f"{ISSUE} row_key test_key",
+    "ops_tracked_tests": "test_key node_id node_name owner tags priority has_row_owners",
     "ops_model_performance": """node_id last_seconds median_seconds p95_seconds is_slower last_rows
         median_rows failure_rate""",
     "ops_critical_path": "run_id step node_id execution_seconds",

@@ -198,6 +198,40 @@ models:
       - name: is_limit_reached
         data_type: boolean
         description: '{{ doc("ops_is_limit_reached") }}'
+      - name: test_key
+        data_type: integer
+        description: Its test in `ops_tracked_tests`. An index serves one key and `state` by `opened_at`.
+
+  - name: ops_tracked_tests
+    description: One row per test whose failing rows are, or were, tracked as issues.
+    columns:
+      - name: test_key
+        data_type: integer
+        description: Joins to `ops_row_issues`.
+      - name: node_id
+        data_type: text
+        description: '{{ doc("ops_node_id") }}'
+      - name: node_name
+        data_type: text
+        description: '{{ doc("ops_node_name") }}'
+      - name: owner
+        data_type: text
+        description: The owner of each of its rows that names none.
+      - name: tags
+        data_type: text
+        description: '{{ doc("ops_tags") }}'
+      - name: priority
+        data_type: text
+        description: Its `meta.ops.priority`.
+      - name: has_row_owners
+        data_type: boolean
+        description: Whether one of its rows ever named an owner, through `meta.ops.owner_column`.
+      - name: last_captured_at
+        data_type: timestamptz
+        description: When its stored failures were last read.
+      - name: is_limit_reached
+        data_type: boolean
+        description: '{{ doc("ops_is_limit_reached") }}'
 
   - name: ops_issue_events
     description: One row per thing that happened to an issue or a row issue.
