@@ -58,8 +58,13 @@ def fill(project: Project, models: int, days: int, row_issues: int) -> None:
     ]
     resources += [{"node_id": id, "depends_on": [on], "attached_node": on} for id, on in tests.items()]
     resources += [{"node_id": f"exposure.shop.report_{n}", "depends_on": [ids[-1 - n]]} for n in range(30)]
-    for resource in resources:
-        resource["name"] = resource["node_id"].split(".")[2]
+    with project.connect(project.dbt_role) as connection:
+        connection.execute("create schema marts; set synchronous_commit = off")
+        for resource in resources:
+            resource["name"] = name = resource["node_id"].split(".")[2]
+            if resource["node_id"] in parents:
+                resource |= {"schema": "marts", "identifier": name, "materialized": "table"}
+                connection.execute(f"create table marts.{name} as select 1 as id")
     catalog = {"project_name": "shop", "generated_at": NOW - timedelta(days), "fingerprint": "first"}
     call("import_catalog", catalog | {"resources": resources})
 

@@ -29,7 +29,8 @@ def show(answer: Row, show_all: bool) -> None:
             console.line()
             console.print(_table(shown, columns))
         if len(rows) > len(shown):
-            console.print(Text(f"and {len(rows) - len(shown):,} more {name}: --all lists them", "dim"))
+            more = len(rows) - len(shown)
+            console.print(Text(f"and {more:,} more {name[:-1] if more == 1 else name}: see --all", "dim"))
 
     jobs: dict[str, Callable[[Row], object]] = {
         "Job": lambda job: f"{job['project_name']}/{job['job_name'] or job['job_id'] or '(no job)'}",
