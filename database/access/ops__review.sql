@@ -1,8 +1,8 @@
 -- `places` has the `models` of this package and the relations of `elementary`, each a map from names to places.
 create or replace function ops__public_views(places jsonb) returns oid[]
 language sql stable as $$
-    select ops__find_all((select jsonb_object_agg(key, value) from jsonb_each(places -> 'models')
-        where starts_with(key, 'ops_')))
+    select ops__find_all((
+        select jsonb_object_agg(key, value) from jsonb_each(places -> 'models') where starts_with(key, 'ops_')))
 $$;
 
 -- The package's tables, any inner model that a project's config turned into a relation, and all of elementary.
@@ -35,12 +35,14 @@ language sql stable as $$
 
     -- A view runs with its owner's rights, so one on a private relation is as good as that relation.
     guarded as materialized (
-        select class.oid, class.relowner, class.relacl, class.relnamespace, class.relname,
+        select
+            class.oid, class.relowner, class.relacl, class.relnamespace, class.relname,
             class.oid = any(private.oids) as is_private
         from private, unnest(private.oids || ops__views_on(private.oids, ops__public_views(places))) as listed (oid)
         inner join pg_class as class on class.oid = listed.oid
         where class.oid = any(private.oids)
-            or not coalesce(class.reloptions && '{security_invoker=true, security_invoker=on, security_invoker=1}', false)
+            or not coalesce(
+                class.reloptions && '{security_invoker=true, security_invoker=on, security_invoker=1}', false)
     ),
 
     grants as (
@@ -59,10 +61,12 @@ language sql stable as $$
         end || case when grants.is_private then '' else ' on a view of private data' end,
         ops__name(grants.oid),
         -- The dbt role needs its grants on another role's elementary.
-        case when roles.rolname = current_user and not roles.is_self then roles.leave else format(
-            case when grants.grantor = grants.relowner then '%s' else 'set role %2$s; %1$s; reset role' end,
-            format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)),
-            grants.grantor::regrole)
+        case
+            when roles.rolname = current_user and not roles.is_self then roles.leave
+            else format(
+                case when grants.grantor = grants.relowner then '%s' else 'set role %2$s; %1$s; reset role' end,
+                format('revoke all on %s from %s cascade', ops__name(grants.oid), ops__grantee(grants.grantee)),
+                grants.grantor::regrole)
         end,
         roles.is_self is true and grants.is_private and grants.grantor = grants.relowner
     from grants
@@ -74,24 +78,33 @@ language sql stable as $$
     select
         case when roles.is_self then 'ownership' else 'membership in the owner, ' || roles.oid::regrole end,
         ops__name(guarded.oid),
-        case when roles.is_self then format('alter table %s owner to %I', ops__name(guarded.oid), current_user)
-            else roles.leave end,
+        case
+            when roles.is_self then format('alter table %s owner to %I', ops__name(guarded.oid), current_user)
+            else roles.leave
+        end,
         false
     from guarded inner join roles on roles.oid = guarded.relowner
 
     union all
     select
-        case when roles.is_self then power.name else format('membership in %s (%s)', roles.oid::regrole, power.name) end,
+        case
+            when roles.is_self then power.name
+            else format('membership in %s (%s)', roles.oid::regrole, power.name)
+        end,
         'every table',
-        case when roles.is_self then format('alter role %s no%s', reader::regrole, lower(power.name)) else roles.leave end,
+        case
+            when roles.is_self then format('alter role %s no%s', reader::regrole, lower(power.name))
+            else roles.leave
+        end,
         false
     from roles, lateral (values
         ('SUPERUSER', rolsuper),
         ('REPLICATION', rolreplication and is_self),
         -- From PostgreSQL 16, CREATEROLE cannot join a role that it did not create.
         ('CREATEROLE', rolcreaterole and current_setting('server_version_num')::int < 160000),
-        ('predefined', rolname in ('pg_read_all_data', 'pg_write_all_data', 'pg_read_server_files',
-            'pg_write_server_files', 'pg_execute_server_program'))
+        ('predefined', rolname in (
+            'pg_read_all_data', 'pg_write_all_data', 'pg_read_server_files', 'pg_write_server_files',
+            'pg_execute_server_program'))
     ) as power (name, is_held)
     where power.is_held
 
@@ -103,8 +116,10 @@ language sql stable as $$
             defaclrole::regrole, ' in schema ' || nullif(defaclnamespace, 0)::regnamespace, ops__grantee(acl.grantee)),
         false
     from pg_default_acl, aclexplode(defaclacl) as acl
-    where defaclobjtype = 'r' and acl.grantee <> defaclrole and (acl.grantee = 0 or acl.grantee in (select oid from roles))
-        and exists (select from guarded where is_private and relowner = defaclrole and defaclnamespace in (0, relnamespace))
+    where defaclobjtype = 'r' and acl.grantee <> defaclrole
+        and (acl.grantee = 0 or acl.grantee in (select oid from roles))
+        and exists (
+            select from guarded where is_private and relowner = defaclrole and defaclnamespace in (0, relnamespace))
 
     -- PostgreSQL does not record what a function reads, so this goes by its text: a private name, or dynamic SQL.
     union all
@@ -117,10 +132,11 @@ language sql stable as $$
     where proc.prosecdef and not starts_with(proc.proname, 'ops__')
         and proc.prorettype not in ('trigger'::regtype, 'event_trigger'::regtype)
         and acl.grantee <> proc.proowner and (acl.grantee = 0 or acl.grantee in (select oid from roles))
-        and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = proc.oid and deptype = 'e')
+        and not exists (
+            select from pg_depend where classid = 'pg_proc'::regclass and objid = proc.oid and deptype = 'e')
         and exists (
             select from guarded
-            where has_any_column_privilege(proc.proowner, guarded.oid, 'select, insert, update')
-                and (proc.prosrc ~* '\mexecute\M'
-                    or strpos(lower(coalesce(pg_get_function_sqlbody(proc.oid), proc.prosrc)), lower(guarded.relname)) > 0))
+            where has_any_column_privilege(proc.proowner, guarded.oid, 'select, insert, update') and (
+                proc.prosrc ~* '\mexecute\M'
+                or strpos(lower(coalesce(pg_get_function_sqlbody(proc.oid), proc.prosrc)), lower(guarded.relname)) > 0))
 $$;

@@ -29,8 +29,8 @@ declare
     kind constant text := context ->> 'capability';
     arguments constant jsonb := ops__arguments(context, 'grant_' || kind, '{role, create}');
     name constant text := ops__checked('role', arguments -> 'role', 'name') #>> '{}';
-    may_create constant boolean := ops__checked('create', coalesce(arguments -> 'create', 'false'),
-        'true, false') = '"true"';
+    may_create constant boolean :=
+        ops__checked('create', coalesce(arguments -> 'create', 'false'), 'true, false') = '"true"';
     settings constant jsonb := ops__read_settings(context);
     places constant jsonb := context || jsonb_build_object('elementary', settings -> 'elementary');
     views constant oid[] := ops__public_views(places);
@@ -56,7 +56,8 @@ begin
         done := done || format('created role %I with no password. Set one in psql with \password.', name);
     end if;
 
-    held := array(select distinct target from ops__ways_in(grantee, places) where is_direct and is_confined order by target);
+    held := array(
+        select distinct target from ops__ways_in(grantee, places) where is_direct and is_confined order by target);
     insert into ops__roles (role_name, capability) values (name, kind) on conflict do nothing;
     perform ops__try(array(select fix from ops__ways_in(grantee, places) where is_direct and is_confined)
         || ops__lacking(grantee, kind, views));
@@ -68,14 +69,18 @@ begin
             select format('revoked the privileges of %I on %s.', name, target)
             from unnest(held) as target
             where target not in (select way.target from ops__ways_in(grantee, places) as way where is_direct)
-        ) || array(select format('%I still reaches private data through %s.', name, how)
+        ) || array(
+            select format('%I still reaches private data through %s.', name, how)
             from ops__ways_in(grantee, places) group by how);
         remaining := remaining || array(select distinct fix from ops__ways_in(grantee, places) order by fix);
     end if;
     if remaining = '{}' then
         done := done || format('%I can read the %s views and %s.', name, cardinality(views), case kind
-            when 'reader' then 'nothing private' when 'reviewer' then 'annotate, and reaches nothing private'
-            when 'writer' then 'record' else 'the failing rows of tracked tests' end);
+            when 'reader' then 'nothing private'
+            when 'reviewer' then 'annotate, and reaches nothing private'
+            when 'writer' then 'record'
+            else 'the failing rows of tracked tests'
+        end);
     end if;
     return jsonb_build_object('lines', done, 'left', remaining);
 end
@@ -87,8 +92,8 @@ language sql stable as $$
         select format('grant connect on database %I to %s', current_database(), role::regrole)
         where not has_database_privilege(role, current_database(), 'connect')
         union
-        select unnest(ops__inspection_grants(source -> 'place', array[pg_get_userbyid(role)::text])) from ops__row_tests
-        where capability = 'inspector')
+        select unnest(ops__inspection_grants(source -> 'place', array[pg_get_userbyid(role)::text]))
+        from ops__row_tests where capability = 'inspector')
 $$;
 
 -- What stands between a role and holding nothing of ours. The schema stays if the role reads something else in it.
@@ -112,8 +117,8 @@ $$;
 create or replace function ops__revoke_reader(context jsonb) returns jsonb
 language plpgsql as $$
 declare
-    name constant text := ops__checked('role', ops__arguments(context, 'revoke_reader', '{role}') -> 'role',
-        'name') #>> '{}';
+    name constant text :=
+        ops__checked('role', ops__arguments(context, 'revoke_reader', '{role}') -> 'role', 'name') #>> '{}';
     reader constant oid := ops__role(name);
     settings constant jsonb := ops__read_settings(context);
     views constant oid[] := ops__public_views(context);
@@ -125,28 +130,34 @@ declare
 begin
     perform ops__require_owner('revoke_reader');
     perform ops__lock_grants();
-    failures := array(select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles
+    failures := array(
+        select ops__find(source -> 'place')::oid from ops__row_tests, ops__roles
         where role_name = name and capability = 'inspector');
     delete from ops__roles where role_name = name;
     if reader is null then
         return jsonb_build_object('lines', format('role %I does not exist, so it holds nothing.', name) || lines);
     end if;
     perform ops__seal();
-    perform ops__try(ops__revocations(reader, views || array_remove(failures, null) || ops__private_relations(settings)));
+    perform ops__try(
+        ops__revocations(reader, views || array_remove(failures, null) || ops__private_relations(settings)));
 
     remaining := ops__revocations(reader, views) || array(
         select distinct format('revoke %s from %I', roleid::regrole, name)
         from pg_auth_members, pg_roles as held, unnest(views) as view
         where member = reader and pg_has_role(roleid, held.oid, 'member')
-            and has_any_column_privilege(held.oid, view, 'select') and not has_any_column_privilege('public', view, 'select')
+            and has_any_column_privilege(held.oid, view, 'select')
+            and not has_any_column_privilege('public', view, 'select')
         union all
         select format('revoke all on %s from public', ops__name(view))
         from unnest(views) as view where has_any_column_privilege('public', view, 'select'));
-    if remaining = '{}' and exists (select from unnest(views) as view
-        where has_any_column_privilege(reader, view, 'select')) then
-        perform ops__refuse(format('%I can still read the views, as a superuser, as their owner or through a column grant.', name));
+    if remaining = '{}'
+        and exists (select from unnest(views) as view where has_any_column_privilege(reader, view, 'select'))
+    then
+        perform ops__refuse(format(
+            '%I can still read the views, as a superuser, as their owner or through a column grant.', name));
     end if;
-    return jsonb_build_object('left', remaining, 'lines',
-        array(select format('%I can read none of the views.', name) where remaining = '{}') || lines);
+    return jsonb_build_object(
+        'left', remaining,
+        'lines', array(select format('%I can read none of the views.', name) where remaining = '{}') || lines);
 end
 $$;

@@ -52,8 +52,8 @@ $$;
 create or replace function ops__private_tables() returns oid[]
 language plpgsql stable as $$
 begin
-    return ops__own_relations() || array(select ops__find(place)::oid from ops__views
-        where not starts_with(model_name, 'ops_'))
+    return ops__own_relations()
+        || array(select ops__find(place)::oid from ops__views where not starts_with(model_name, 'ops_'))
         || case when ops__has_format_1() then ops__format_1_objects() end;
 end
 $$;
@@ -64,7 +64,8 @@ language sql immutable as $$
     select case
         when capability in ('inspector', 'finder') then '{ops__row_source, ops__row_keys}'
         when capability = 'reviewer' then '{ops__annotate, ops__sent, ops__mark_sent}'
-        when capability = 'writer' then '{ops__annotate, ops__sent, ops__mark_sent, ops__start, ops__finish, ops__store_rows, ops__check,
+        when capability = 'writer' then
+            '{ops__annotate, ops__sent, ops__mark_sent, ops__start, ops__finish, ops__store_rows, ops__check,
             ops__sync, ops__prune, ops__import, ops__import_catalog, ops__cursor, ops__report_exit, ops__analyze}'
     end::text[]
 $$;
@@ -79,12 +80,14 @@ declare
 begin
     perform ops__try(array(
         with functions as materialized (
-            select oid, proname, proowner, coalesce(proacl, acldefault('f', proowner)) as acl,
+            select
+                oid, proname, proowner, coalesce(proacl, acldefault('f', proowner)) as acl,
                 not prosecdef or proargnames[1] is not distinct from 'pass' or proname = 'ops__about' as is_open
             from pg_proc where oid = any(ops__own_functions())
         ),
         held as (
-            select oid, grantee from functions, aclexplode(acl) where grantee <> proowner and (grantee = 0 or not is_open)
+            select oid, grantee from functions, aclexplode(acl)
+            where grantee <> proowner and (grantee = 0 or not is_open)
         ),
         wanted as (
             select oid, 0::oid as grantee from functions where is_open
@@ -101,7 +104,8 @@ begin
         union all
         select distinct format('revoke all on %s from %s cascade', ops__name(oid), ops__grantee(grantee))
         from pg_class, aclexplode(relacl)
-        where oid = any(tables) and grantee <> relowner and not (privilege_type = 'REFERENCES' and grantee = any(writers))
+        where oid = any(tables) and grantee <> relowner
+            and not (privilege_type = 'REFERENCES' and grantee = any(writers))
         union all
         -- A writer's own hook that grants on a whole schema fails on any table of which it holds no privilege at all.
         select format('grant references on %s to %s', ops__name(oid), writer::regrole)
@@ -127,8 +131,7 @@ begin
             select distinct format('revoke all on %s from %s', ops__name(class.oid), role::regrole)
             from pg_class as class, aclexplode(relacl), ops__readers(settings -> 'reader_roles')
             where class.oid = any(ops__find_all(settings -> 'elementary')) and grantee = role and grantor = relowner
-                and relowner <> role
-                and pg_has_role(relowner, 'usage')));
+                and relowner <> role and pg_has_role(relowner, 'usage')));
     end if;
 end
 $$;

@@ -23,7 +23,8 @@ language sql stable as $$
                 from unnest(array[view.relnamespace, (select ops__home() where role <> 0)]) as space
                 where not has_schema_privilege(who.name, space, 'usage')
                 union all
-                select 'grant select on ' || ops__name(view.oid) where not has_table_privilege(who.name, view.oid, 'select')
+                select 'grant select on ' || ops__name(view.oid)
+                where not has_table_privilege(who.name, view.oid, 'select')
             ) as needed (statement)
         where view.oid = any(views))
 $$;
@@ -51,7 +52,8 @@ begin
     if settings ->> 'elementary_schema' is not null and settings ->> 'recorder' = 'elementary'
         and ops__find_table(settings #> '{elementary, dbt_run_results}') is null
     then
-        perform ops__refuse(format('ops_elementary_schema is %s, which does not hold elementary''s tables. It accepts their exact schema. '
+        perform ops__refuse(format(
+            'ops_elementary_schema is %s, which does not hold elementary''s tables. It accepts their exact schema. '
             'If they were never built, run `dbt run --select elementary` in the project that owns them.',
             settings -> 'elementary_schema'));
     end if;
@@ -64,10 +66,13 @@ begin
         select oid from ops__roles inner join pg_roles on rolname = role_name where capability <> 'finder');
     -- As in dbt, a grants config lists every grantee, and its names are SQL: unquoted ones fold to lower case.
     foreach grantee in array ops__items(grants) loop
-        found_role := case when lower(grantee) = 'public' then 0::oid
-            else coalesce((select oid from pg_roles where rolname = grantee), to_regrole(grantee)) end;
+        found_role := case
+            when lower(grantee) = 'public' then 0::oid
+            else coalesce((select oid from pg_roles where rolname = grantee), to_regrole(grantee))
+        end;
         if found_role is null then
-            perform ops__refuse(format('the grants config cannot name %s. It accepts roles that exist.', to_json(grantee)));
+            perform ops__refuse(format(
+                'the grants config cannot name %s. It accepts roles that exist.', to_json(grantee)));
         end if;
         grantees := grantees || found_role;
     end loop;
@@ -76,13 +81,14 @@ begin
         select format('revoke %s on %s from %s', privilege_type, ops__name(view), ops__grantee(acl.grantee))
         from pg_class, aclexplode(relacl) as acl
         where oid = view and grantor = relowner and acl.grantee <> relowner
-            and (privilege_type <> 'SELECT' or not starts_with(name, 'ops_') or grants is not null
-                and acl.grantee <> all(grantees))));
+            and (privilege_type <> 'SELECT' or not starts_with(name, 'ops_')
+                or grants is not null and acl.grantee <> all(grantees))));
     -- Whoever may select needs the schema too, however they got the view.
     perform ops__try(array(
         select distinct unnest(ops__missing_grants(role, array[view]))
-        from (select unnest(grantees) union select acl.grantee from pg_class, aclexplode(relacl) as acl
-            where oid = view) as roles (role)
+        from (
+            select unnest(grantees) union select acl.grantee from pg_class, aclexplode(relacl) as acl where oid = view
+        ) as roles (role)
         where starts_with(name, 'ops_')));
     return null;
 end

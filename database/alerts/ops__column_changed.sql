@@ -4,9 +4,8 @@ language sql stable as $$
     select
         'column_changed', 'warn', node_id, max(changed_at)::text, min(changed_at),
         (array_agg(detail order by changed_at desc))[1],
-        ops__first_few(array_agg(detail order by changed_at desc), '; ') || '.', node_key, null::int, owner,
-        array[node_key], null::int,
-        null::timestamptz
+        ops__first_few(array_agg(detail order by changed_at desc), '; ') || '.',
+        node_key, null::int, owner, array[node_key], null::int, null::timestamptz
     from (
         select distinct on (node_key, column_name)
             *, first_value(old_value) over (partition by node_key, column_name order by changed_at) as first_value

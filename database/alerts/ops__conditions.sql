@@ -49,34 +49,39 @@ begin
     with raised as materialized (
         select
             conditions.*, hashed.hash, last.issue_id as last_id, last.issue_key as last_key,
-            last.opened_at as last_opened_at,
-            last.is_recurring as was_recurring,
+            last.opened_at as last_opened_at, last.is_recurring as was_recurring,
             last.issue_key is not null and last.closed_at is null
                 and last.anchor is not distinct from conditions.anchor as is_stored
         from ops__conditions(with_journals) as conditions
         cross join lateral (
-            select hashtextextended(concat_ws(' ', conditions.alert_kind, conditions.subject, conditions.job_key), 0) as hash
+            select
+                hashtextextended(concat_ws(' ', conditions.alert_kind, conditions.subject, conditions.job_key), 0)
+                    as hash
         ) as hashed
-        left join lateral (select * from ops__issues where condition_hash = hashed.hash
-            order by issue_key desc limit 1) as last on true
+        left join lateral (
+            select * from ops__issues where condition_hash = hashed.hash order by issue_key desc limit 1
+        ) as last on true
         where (last.close_reason = 'accepted' and last.anchor = conditions.anchor) is not true
     )
     select
         case when is_stored then last_key end,
         case when is_stored then last_opened_at else coalesce(since, now()) end,
-        now(), null::timestamptz, null::timestamptz, well_at, null::bigint, hash, node_key, job_key, null::int, null::int,
-        null::int, 1,
-        skipped_nodes, case when is_stored then was_recurring else last_id is not null end, false,
+        now(), null::timestamptz, null::timestamptz, well_at, null::bigint, hash, node_key, job_key,
+        null::int, null::int, null::int, 1, skipped_nodes,
+        case when is_stored then was_recurring else last_id is not null end, false,
         case when is_stored then last_id else ops__issue_id(alert_kind, subject, job_key::text, anchor, last_id) end,
-        alert_kind, severity, null::text, null::text, message, subject, anchor, title, owner, seat_keys, null::text, 'active'
+        alert_kind, severity, null::text,
+        null::text, message, subject, anchor, title, owner, seat_keys, null::text, 'active'
     from raised
     union all
     select
         issue_key, opened_at, last_seen_at, ends_at, now(), well_at, failures, condition_hash, node_key, job_key,
-        null, null, null,
-        occurrences, skipped_nodes, is_recurring, false, issue_id, alert_kind, severity,
-        case when exists (select from ops__nodes where node_key = ops__issues.node_key and ended_at is not null)
-            then 'removed' else 'passed' end,
+        null, null, null, occurrences, skipped_nodes, is_recurring, false, issue_id, alert_kind, severity,
+        case
+            when exists (select from ops__nodes where node_key = ops__issues.node_key and ended_at is not null)
+                then 'removed'
+            else 'passed'
+        end,
         error_kind, message, subject, anchor, title, owner, seat_keys, null, 'archived'
     from ops__issues
     where closed_at is null and condition_hash is not null
@@ -95,19 +100,23 @@ begin
     for live in select * from ops__live_issues(ops__pass(), with_journals) loop
         if live.issue_key is null then
             insert into ops__issues (
-                issue_id, alert_kind, severity, subject, anchor, condition_hash, node_key, job_key, opened_at,
-                last_seen_at, occurrences,
+                issue_id, alert_kind, severity, subject, anchor, condition_hash,
+                node_key, job_key, opened_at, last_seen_at, occurrences,
                 is_recurring, title, message, owner)
             values (
                 live.issue_id, live.alert_kind, live.severity, live.subject, live.anchor, live.condition_hash,
-                live.node_key, live.job_key,
-                live.opened_at, live.last_seen_at, 1, live.is_recurring, live.title, live.message, live.owner)
+                live.node_key, live.job_key, live.opened_at, live.last_seen_at, 1,
+                live.is_recurring, live.title, live.message, live.owner)
             on conflict do nothing;
         else
-            update ops__issues set (closed_at, close_reason, last_seen_at, severity, title, message, owner)
-                = (live.closed_at, live.close_reason, live.last_seen_at, live.severity, live.title, live.message, live.owner)
-            where issue_key = live.issue_key
-                and (live.closed_at is not null or severity <> live.severity or last_seen_at < now() - interval '1 hour');
+            update ops__issues set (
+                closed_at, close_reason, last_seen_at, severity,
+                title, message, owner
+            ) = (
+                live.closed_at, live.close_reason, live.last_seen_at, live.severity,
+                live.title, live.message, live.owner)
+            where issue_key = live.issue_key and (
+                live.closed_at is not null or severity <> live.severity or last_seen_at < now() - interval '1 hour');
         end if;
     end loop;
 end

@@ -9,13 +9,17 @@ language sql immutable as $$
                 array_position(string_to_array(names, ' '), part[3]) + lowest - 1) as last,
             part
         from string_to_table(lower(field), ',') as item,
-            regexp_match(item, '^(?:([*])|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(?:/([1-9][0-9]?))?$') as part
+            regexp_match(
+                item, '^(?:([*])|([0-9]{1,2}|[a-z]{3})(?:-([0-9]{1,2}|[a-z]{3}))?)(?:/([1-9][0-9]?))?$') as part
     ),
     ranges as (
         select
             case when part[1] = '*' then lowest else first end as first,
-            case when part[3] is not null then last when part[1] = '*' or part[4] is not null then highest
-                else first end as last,
+            case
+                when part[3] is not null then last
+                when part[1] = '*' or part[4] is not null then highest
+                else first
+            end as last,
             coalesce(part[4]::int, 1) as step
         from parts
     )
@@ -29,7 +33,9 @@ returns setof timestamptz
 language plpgsql stable strict set search_path from current as $$
 declare
     fields constant text[] := regexp_split_to_array(coalesce(
-        '{"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}'::jsonb ->> btrim(due), btrim(due)), '\s+');
+        '{"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}'::jsonb
+            ->> btrim(due),
+        btrim(due)), '\s+');
     minutes constant int[] := ops__cron_field(fields[1], 0, 59, '');
     hours constant int[] := ops__cron_field(fields[2], 0, 23, '');
     days constant int[] := ops__cron_field(fields[3], 1, 31, '');
@@ -39,15 +45,20 @@ begin
     return query
     select distinct at
     from generate_series((since at time zone zone)::date::timestamp, until at time zone zone, '1 day') as day,
-        lateral (select extract(day from day)::int = any(days),
-            array[extract(dow from day), extract(isodow from day)]::int[] && weekdays)
-            as matches (by_day, by_weekday),
+        lateral (
+            select
+                extract(day from day)::int = any(days),
+                array[extract(dow from day), extract(isodow from day)]::int[] && weekdays
+        ) as matches (by_day, by_weekday),
         unnest(hours) as hour, unnest(minutes) as minute,
         lateral (select (day + make_interval(hours => hour, mins => minute)) at time zone zone) as times (at)
     where cardinality(fields) = 5 and extract(month from day)::int = any(months) and at > since and at <= until
         and days is not null and weekdays is not null
         -- As in cron: with both fields restricted, either is enough.
-        and case when fields[3] like '*%' or fields[5] like '*%' then by_day and by_weekday else by_day or by_weekday end
+        and case
+            when fields[3] like '*%' or fields[5] like '*%' then by_day and by_weekday
+            else by_day or by_weekday
+        end
     order by at;
 end
 $$;
@@ -70,8 +81,8 @@ $$;
 -- A success meets the next due time. The one after that needs another.
 create or replace function ops__misses_deadline_at(job ops__jobs) returns timestamptz
 language sql stable as $$
-    select coalesce(ops__due_after(job.due, job.timezone, job.last_succeeded_at - interval '1 microsecond', 2),
-        job.declared_at)
+    select coalesce(
+        ops__due_after(job.due, job.timezone, job.last_succeeded_at - interval '1 microsecond', 2), job.declared_at)
 $$;
 
 create or replace function ops__read_jobs(jobs jsonb) returns jsonb
@@ -84,18 +95,21 @@ begin
         perform ops__refuse('ops_jobs', jobs, shape);
     end if;
     for job in select jsonb_array_elements(jobs) loop
-        if (case when jsonb_typeof(job) = 'object' then job - '{job_id, due, timezone, owner}'::text[] = '{}'
-            and job ->> 'job_id' <> '' and job ->> 'due' <> '' end) is not true
-        then
+        if (case when jsonb_typeof(job) = 'object' then
+            job - '{job_id, due, timezone, owner}'::text[] = '{}' and job ->> 'job_id' <> '' and job ->> 'due' <> ''
+        end) is not true then
             perform ops__refuse('an entry of ops_jobs', job, shape);
-        elsif (select count(*) from jsonb_array_elements(jobs) as other where other ->> 'job_id' = job ->> 'job_id') > 1 then
+        elsif (
+            select count(*) from jsonb_array_elements(jobs) as other where other ->> 'job_id' = job ->> 'job_id'
+        ) > 1 then
             perform ops__refuse('ops_jobs', job -> 'job_id', 'each job_id once');
         end if;
         -- A job that is stored as it stands has passed these before.
         continue when exists (
             select from ops__jobs where due = job ->> 'due' and timezone = coalesce(job ->> 'timezone', 'UTC'));
-        if job ->> 'timezone' is not null and not exists (select from pg_timezone_names
-            where lower(name) = lower(job ->> 'timezone')) then
+        if job ->> 'timezone' is not null
+            and not exists (select from pg_timezone_names where lower(name) = lower(job ->> 'timezone'))
+        then
             perform ops__refuse('timezone in ops_jobs', job -> 'timezone',
                 'the name of a time zone, such as Europe/Amsterdam');
         elsif ops__due_after(job ->> 'due', 'UTC', now(), 1) is null then
@@ -111,7 +125,8 @@ $$;
 create or replace function ops__declare_jobs(project text, jobs jsonb, is_complete boolean) returns void
 language plpgsql as $$
 declare
-    declared constant int[] := array(select ops__job_key(project, job ->> 'job_id') from jsonb_array_elements(jobs) as job);
+    declared constant int[] := array(
+        select ops__job_key(project, job ->> 'job_id') from jsonb_array_elements(jobs) as job);
     changed int[];
 begin
     if is_complete then
@@ -127,8 +142,8 @@ begin
             declared_at = coalesce(declared_at, now())
         from jsonb_array_elements(jobs) as job, coalesce(job ->> 'timezone', 'UTC') as zone
         where job_hash = ops__job_hash(project, job ->> 'job_id')
-            and (stored.due, stored.timezone, stored.owner) is distinct from (job ->> 'due', zone,
-                ops__owner(job -> 'owner'))
+            and (stored.due, stored.timezone, stored.owner)
+                is distinct from (job ->> 'due', zone, ops__owner(job -> 'owner'))
         returning job_key
     )
     select array(table updated) into changed;
@@ -140,8 +155,9 @@ $$;
 create or replace function ops__on_time_rate(pass uuid, job int) returns double precision
 language sql stable security definer as $$
     with span as (
-        select due, timezone, greatest(least(first_started_at, declared_at), now() - interval '30 days',
-            pruned_before) as since
+        select
+            due, timezone,
+            greatest(least(first_started_at, declared_at), now() - interval '30 days', pruned_before) as since
         from ops__jobs, ops__settings
         where job_key = job and due is not null and ops__admits(ops__on_time_rate.pass)
     ),
@@ -151,7 +167,8 @@ language sql stable security definer as $$
     )
     select count(distinct place)::float8 / nullif((select total from deadlines), 0)
     from deadlines, ops__runs, width_bucket(completed_at - interval '1 microsecond', times) as place
-    where job_key = job and is_success and place < total and started_at >= (select since from span) - interval '16 hours'
-        and completed_at >= (select since from span)
-        and (has_builds or not exists (select from ops__runs where job_key = job and has_builds and broken_node_key is null))
+    where job_key = job and is_success and place < total
+        and started_at >= (select since from span) - interval '16 hours' and completed_at >= (select since from span)
+        and (has_builds
+            or not exists (select from ops__runs where job_key = job and has_builds and broken_node_key is null))
 $$;

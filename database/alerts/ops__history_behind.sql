@@ -31,7 +31,8 @@ begin
         where runs.started_at > at - interval '17 hours' and invocations.completed_at is not null and (
             job_key = job.job_key and date_trunc('second', invocations.started_at) = at
             -- A run_results.json names no job, and dates the start a moment before the hook does.
-            or selection_hash is null and invocations.started_at between at - interval '1 second' and at + interval '1 second'))
+            or selection_hash is null
+                and invocations.started_at between at - interval '1 second' and at + interval '1 second'))
     then
         return null;
     end if;
@@ -56,12 +57,14 @@ $$;
 create or replace function ops__history_behind() returns setof ops__condition
 language sql as $$
     with gaps (subject, anchor, since, message) as (
-        select 'inbox', null, min(received_at), 'Results met a lock and are waiting. The next dbt command takes them in, and so does `sync`.'
+        select 'inbox', null, min(received_at),
+            'Results met a lock and are waiting. The next dbt command takes them in, and so does `sync`.'
         from ops__inbox
         where results <> '[]'
         having count(*) > 0
         union all
-        select 'elementary', null, null, 'elementary holds runs that are not taken in. Run: dbt run-operation warehouse_ops.sync'
+        select 'elementary', null, null,
+            'elementary holds runs that are not taken in. Run: dbt run-operation warehouse_ops.sync'
         where ops__is_behind_elementary()
         union all
         select 'command', at::text, at,
@@ -71,8 +74,8 @@ language sql as $$
     )
 
     select
-        'history_behind', 'error', 'history/' || subject, anchor, since, 'The history is behind', message, null::int,
-        null::int, null,
-        array(select node_key from ops__nodes where not is_test and not is_own), null::int, null::timestamptz
+        'history_behind', 'error', 'history/' || subject, anchor, since, 'The history is behind', message,
+        null::int, null::int, null, array(select node_key from ops__nodes where not is_test and not is_own),
+        null::int, null::timestamptz
     from gaps
 $$;

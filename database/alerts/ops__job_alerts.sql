@@ -11,11 +11,11 @@ $$;
 create or replace function ops__job_alerts() returns setof ops__condition
 language sql stable as $$
     select
-        kind, 'error', coalesce(alerts.subject, name), anchor, since, name || alerts.title, alerts.message, null::int,
-        job_key, jobs.owner,
+        kind, 'error', coalesce(alerts.subject, name), anchor, since, name || alerts.title, alerts.message,
+        null::int, job_key, jobs.owner,
         ops__job_seats(job_key, since) || array(
-            select node_key from ops__node_states where skipped_at is not null and kind = 'hook_failed'
-                and hook.node_key = any(skipped_for)),
+            select node_key from ops__node_states
+            where skipped_at is not null and kind = 'hook_failed' and hook.node_key = any(skipped_for)),
         null::int, null::timestamptz
     from ops__jobs as jobs
     cross join concat_ws('/', jobs.project_name, job_id) as name
@@ -38,14 +38,13 @@ language sql stable as $$
         where now() >= misses_deadline_at
         union all
         select
-            case when hook.node_name = 'dbt' then 'run_failed' else 'hook_failed' end, case when hook.node_name <> 'dbt'
-                then hook.node_id end,
-            null, broken_since, case when hook.node_name = 'dbt' then ': dbt failed'
-                else ': a hook failed' end, broken_message
+            case when hook.node_name = 'dbt' then 'run_failed' else 'hook_failed' end,
+            case when hook.node_name <> 'dbt' then hook.node_id end, null, broken_since,
+            case when hook.node_name = 'dbt' then ': dbt failed' else ': a hook failed' end, broken_message
         where broken_since is not null
-            and (jobs.project_name is not null or not exists (select from ops__runs
-                where started_at > jobs.last_started_at and is_success))
+            and (jobs.project_name is not null
+                or not exists (select from ops__runs where started_at > jobs.last_started_at and is_success))
     ) as alerts (kind, subject, anchor, since, title, message)
-    where case when kind is not null then (jobs.project_name is not null or kind <> 'job_overdue')
-        and not ops__is_retired(jobs) end
+    where case when kind is not null
+        then (jobs.project_name is not null or kind <> 'job_overdue') and not ops__is_retired(jobs) end
 $$;

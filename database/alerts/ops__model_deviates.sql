@@ -13,6 +13,6 @@ language sql stable as $$
     from ops__deviations as deviations
     inner join ops__nodes using (node_key)
     inner join ops__node_states using (node_key)
-    where ended_at is null and not exists (select from ops__issues
-        where node_key = deviations.node_key and ends_at = 'infinity')
+    where ended_at is null
+        and not exists (select from ops__issues where node_key = deviations.node_key and ends_at = 'infinity')
 $$;

@@ -13,9 +13,8 @@ language sql stable as $$
     )
     select
         'model_missing', 'error', node_id, passed_at::text, null::timestamptz, node_name || ' is missing',
-        format('%s.%s was built, and no longer exists.', schema_name, table_name), node_key, null::int, owner,
-        array[node_key],
-        null::int, null::timestamptz
+        format('%s.%s was built, and no longer exists.', schema_name, table_name),
+        node_key, null::int, owner, array[node_key], null::int, null::timestamptz
     from absent
     inner join ops__node_states using (node_key)
     where passed_at is not null

@@ -11,8 +11,8 @@ language sql stable as $$
                 select from ops__issues
                 where ops__issues.node_key = any(skipped_for || states.node_key) and ends_at = 'infinity'
                     and closed_at is null and severity = 'error')
-            and not exists (select from ops__jobs as jobs
-                where broken_node_key = any(skipped_for) and not ops__is_retired(jobs))
+            and not exists (
+                select from ops__jobs as jobs where broken_node_key = any(skipped_for) and not ops__is_retired(jobs))
     )
     select
         'model_not_rebuilt', 'error', node_id, null, skipped_at, node_name || ' was not rebuilt',
@@ -20,8 +20,8 @@ language sql stable as $$
             when 'emptied' then 'It was replaced under --empty or --sample, and has not been built in full since.'
             else 'It was skipped, and has not been built since.'
         end,
-        node_key, null::int, owner, array[node_key], case when skip_reason <> 'emptied' then below.nodes::int - 1 end,
-        null::timestamptz
+        node_key, null::int, owner, array[node_key],
+        case when skip_reason <> 'emptied' then below.nodes::int - 1 end, null::timestamptz
     from (
         select root_key as node_key, count(*) as nodes
         from ops__roots(array(select node_key from waiting))

@@ -14,7 +14,8 @@ begin
     if exists (select from ops__issues where closed_at is null and error_kind = 'missing_relation') then
         consequences := array(
             select child_key
-            from ops__roots(array(select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'))
+            from ops__roots(array(
+                select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'))
             inner join ops__edges on parent_key = node_key);
     end if;
 
@@ -31,35 +32,42 @@ begin
         where closed_at is null and condition_hash is null
             and (error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences)))
         union all
-        select issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
+        select
+            issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
             skipped_nodes, well_at, null
         from ops__live_issues(pass, true)
         where closed_at is null
     )
     select
         issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
-        skipped_nodes, well_at,
-        snooze.is_on, case
-        when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
-        else case when snooze.is_on then 0 else 2 end
-    end
+        skipped_nodes, well_at, snooze.is_on,
+        case
+            when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
+            else case when snooze.is_on then 0 else 2 end
+        end
     from open
     left join ops__notes using (issue_id)
     cross join lateral (
-        select (snoozed_until > now() and not ops__is_worse(severity, failures, snoozed_severity,
-            snoozed_failures)) is true as is_on
+        select (
+            snoozed_until > now() and not ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
+        ) is true as is_on
     ) as snooze;
 end
 $$;
 
 create or replace function ops__status(level int, is_known boolean) returns text
 language sql immutable as $$
-    select case level when 3 then 'error' when 2 then 'warn' when 1 then 'running' else case when is_known then 'ok'
-        else 'unknown' end end
+    select case level
+        when 3 then 'error'
+        when 2 then 'warn'
+        when 1 then 'running'
+        else case when is_known then 'ok' else 'unknown' end
+    end
 $$;
 
 -- For each node that these alerts reach, the worst level and the alert at the top of it. Tests are not followed.
-create or replace function ops__blame(alerts ops__alert[]) returns table (node_key int, level int, issue_id text, title text)
+create or replace function ops__blame(alerts ops__alert[])
+returns table (node_key int, level int, issue_id text, title text)
 language sql stable set enable_nestloop = off as $$
     with seated as materialized (
         select distinct on (seat, level) seat, level, issue_id, title
@@ -77,7 +85,8 @@ language sql stable set enable_nestloop = off as $$
 $$;
 
 -- The level of each node that has one: 3 for error, 2 for warn, 1 for running.
-create or replace function ops__node_levels(pass uuid) returns table (node_key int, level int, issue_id text, title text)
+create or replace function ops__node_levels(pass uuid)
+returns table (node_key int, level int, issue_id text, title text)
 language plpgsql stable security definer as $$
 #variable_conflict use_column
 declare
@@ -103,15 +112,18 @@ begin
         -- --fail-fast also skips what does not lie below the failure.
         select held.node_key, level, issue_id, title, false
         from ops__roots(array(
-            select node_key from ops__node_states where skipped_at is not null except select node_key from blamed
-            where level = 3)) as held
-        inner join (select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states
-            where skipped_at is not null) as causes
-            using (root_key)
+            select node_key from ops__node_states where skipped_at is not null
+            except
+            select node_key from blamed where level = 3
+        )) as held
+        inner join (
+            select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states
+            where skipped_at is not null
+        ) as causes using (root_key)
         inner join unnest(alerts) as cause on cause.node_key = cause_key and cause.severity = 'error'
         union all
-        select node_key, 1, null, null, false from ops__roots(array(select unnest(node_keys) from ops__running
-            where overdue_at > now()))
+        select node_key, 1, null, null, false
+        from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
     ) as levels
     order by node_key, level desc, is_own desc, title;
 end

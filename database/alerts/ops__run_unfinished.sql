@@ -9,7 +9,9 @@ language sql stable as $$
             where ops__running.job_key = jobs.job_key and overdue_at <= now()),
         null::int, null::timestamptz
     from (
-        select job_key, min(started_at) as since, min(command) as command from ops__running where overdue_at <= now()
+        select job_key, min(started_at) as since, min(command) as command
+        from ops__running
+        where overdue_at <= now()
         group by job_key
     ) as unfinished
     inner join ops__jobs as jobs using (job_key)

@@ -42,14 +42,16 @@ begin
         left join ops__node_states as states using (node_key)
         left join ops__jobs as runner using (job_key)
         where not is_runnable and ended_at is null and last_at >= as_of is not true
-            and (nodes.project_name = project or nodes.project_name is null and resource_type <> 'operation'
-                -- elementary lists only these types.
-                and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
-                and exists (select from ops__nodes as other where other.project_name = project
-                    and other.package_name = nodes.package_name))
+            and (nodes.project_name = project
+                or nodes.project_name is null and resource_type <> 'operation'
+                    -- elementary lists only these types.
+                    and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
+                    and exists (
+                        select from ops__nodes as other
+                        where other.project_name = project and other.package_name = nodes.package_name))
             and (runner.project_name is null or ops__is_retired(runner)
-                or (job_key = job or job is null and runner.job_id is null)
-                and (not is_disabled or vars_hash is not distinct from vars or last_at < as_of - interval '30 days'))
+                or (job_key = job or job is null and runner.job_id is null) and (
+                    not is_disabled or vars_hash is not distinct from vars or last_at < as_of - interval '30 days'))
     ), as_of);
 end
 $$;
@@ -84,7 +86,9 @@ begin
         return '"unchanged"';
     elsif (stored.catalog_at, stored.fingerprint) > (at, catalog ->> 'fingerprint') then
         -- The past has a line of versions of its own, up to the first catalog that was current.
-        if at < (select min(seen_from) from ops__version_lines where job_key > 0 and project_name = stored.project_name) then
+        if at < (
+            select min(seen_from) from ops__version_lines where job_key > 0 and project_name = stored.project_name)
+        then
             perform ops__note_changes(catalog, -job, at);
         end if;
         return '"older"';

@@ -22,16 +22,16 @@ begin
     with recursive seen as materialized (
         select distinct on (1)
             ops__node_id(resource ->> 'node_id') as id, resource ->> 'checksum' as code,
-            resource ->> 'config_hash' as config,
-            resource -> 'macros' as macros
+            resource ->> 'config_hash' as config, resource -> 'macros' as macros
         from jsonb_array_elements(catalog -> 'resources') as resource
         union all
         select key, value ->> 'checksum', null, value -> 'macros' from jsonb_each(catalog -> 'macros')
     ),
 
     compared as materialized (
-        select id, seen.id is not null as is_there, old.id is not null as was_there, seen.code, seen.config,
-            old.code as old_code, old.config as old_config
+        select
+            id, seen.id is not null as is_there, old.id is not null as was_there,
+            seen.code, seen.config, old.code as old_code, old.config as old_config
         from seen
         full join (select * from ops__versions where job_key = base and project_name = project) as old using (id)
     ),
@@ -41,7 +41,8 @@ begin
         union
         select calls.id, through_macros.macro_id, through_macros.code
         from through_macros
-        inner join (select id, unnest(ops__items(macros)) as called from seen) as calls on calls.called = through_macros.id
+        inner join (select id, unnest(ops__items(macros)) as called from seen) as calls
+            on calls.called = through_macros.id
     ),
 
     changes (id, change_kind, detail, new_value) as (
@@ -53,8 +54,9 @@ begin
         union all
         select id, 'config', 'Config changed', config from compared where config <> old_config
         union all
-        select id, 'code', 'Macro ' || ops__first_few(array_agg(split_part(macro_id, '.', -1) order by macro_id), ', ')
-            || ' changed',
+        select
+            id, 'code',
+            'Macro ' || ops__first_few(array_agg(split_part(macro_id, '.', -1) order by macro_id), ', ') || ' changed',
             md5(string_agg(code, '' order by macro_id))
         from through_macros
         group by id
@@ -75,21 +77,21 @@ begin
                     where undone.node_key = nodes.node_key and undone.change_key > earlier.change_key
                         and undone.changed_at <= at
                         and array[undone.change_kind, earlier.change_kind] <@ '{added, removed}'
-                            and undone.change_kind <> earlier.change_kind)
+                        and undone.change_kind <> earlier.change_kind)
             order by changed_at desc
             limit 1)
     ),
 
     forgotten as (
-        delete from ops__versions where job_key = line and project_name = project
-            and id in (select id from compared where not is_there)
+        delete from ops__versions
+        where job_key = line and project_name = project and id in (select id from compared where not is_there)
     )
 
     insert into ops__versions (project_name, job_key, id, code, config)
     select project, line, id, code, config
     from compared
-    where is_there and (base is distinct from line or not was_there
-        or (code, config) is distinct from (old_code, old_config))
+    where is_there
+        and (base is distinct from line or not was_there or (code, config) is distinct from (old_code, old_config))
     on conflict (job_key, project_name, id) do update set code = excluded.code, config = excluded.config;
 
     insert into ops__version_lines (project_name, job_key, seen_from, seen_until) values (project, line, at, at)

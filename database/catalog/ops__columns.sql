@@ -30,8 +30,10 @@ begin
         known.node_key, at,
         case when old is null then 'column_added' when new is null then 'column_removed' else 'column_retyped' end,
         concat_ws('.', schema_name, table_name, name) || case
-            when old is null then ' was added, as ' || new when new is null then ' was removed'
-                else format(' went from %s to %s', old, new) end,
+            when old is null then ' was added, as ' || new
+            when new is null then ' was removed'
+            else format(' went from %s to %s', old, new)
+        end,
         -- No revision of the project changes a source.
         case when resource_type <> 'source' then revision end, name, old, new
     from jsonb_each(nodes) as given

@@ -25,7 +25,8 @@ begin
         select node_key, results.execution_seconds
         from ops__node_results as results
         where invocation_key = any(array(select invocation_key from ops__run_invocations where run_key = run))
-            and is_final and outcome <> 'skipped' and (select is_built from ops__nodes where node_key = results.node_key)
+            and is_final and outcome <> 'skipped'
+            and (select is_built from ops__nodes where node_key = results.node_key)
     loop
         seconds[node] := took;
         ready := ready || node;

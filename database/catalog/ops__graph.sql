@@ -1,7 +1,11 @@
 -- The nodes that an issue of this one makes untrustworthy. A test speaks for what it tests, not for all that it reads.
 create or replace function ops__seats(node_key int, is_test boolean, tested_key int, parent_keys int[]) returns int[]
 language sql immutable as $$
-    select case when not is_test then array[node_key] when tested_key is not null then array[tested_key] else parent_keys end
+    select case
+        when not is_test then array[node_key]
+        when tested_key is not null then array[tested_key]
+        else parent_keys
+    end
 $$;
 
 -- Brings the edges, and each node's exposures and tests, in line with the nodes.
@@ -28,15 +32,17 @@ begin
     ),
     cut as (
         delete from ops__exposed as old
-        where not exists (select from wanted where (wanted.node_key, wanted.exposure_key) = (old.node_key, old.exposure_key))
+        where not exists (
+            select from wanted where (wanted.node_key, wanted.exposure_key) = (old.node_key, old.exposure_key))
     )
     insert into ops__exposed (node_key, exposure_key)
     table wanted except select node_key, exposure_key from ops__exposed;
 
     with by_seats as (
         select seat_keys, string_agg(distinct exposure.node_name, ', ' order by exposure.node_name) as names
-        from (select distinct ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys from ops__nodes) as seats,
-            unnest(seat_keys) as seat
+        from (
+            select distinct ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys from ops__nodes
+        ) as seats, unnest(seat_keys) as seat
         inner join ops__exposed as exposed on exposed.node_key = seat
         inner join ops__nodes as exposure on exposure.node_key = exposure_key
         group by seat_keys
@@ -46,8 +52,8 @@ begin
     left join (select tested_key, count(*) as tests from ops__nodes where not is_removed group by tested_key) as counts
         on counts.tested_key = same.node_key
     left join by_seats on seat_keys = ops__seats(same.node_key, same.is_test, same.tested_key, same.parent_keys)
-    where same.node_key = nodes.node_key and (nodes.exposures, nodes.tests) is distinct from (names,
-        coalesce(counts.tests, 0));
+    where same.node_key = nodes.node_key
+        and (nodes.exposures, nodes.tests) is distinct from (names, coalesce(counts.tests, 0));
 end
 $$;
 
@@ -56,7 +62,9 @@ $$;
 create or replace function ops__roots(nodes int[]) returns table (node_key int, root_key int)
 language sql stable set enable_nestloop = off set enable_seqscan = on as $$
     with recursive families as materialized (
-        select parent_key, array_agg(child_key) as children from ops__edges where not is_test and nodes <> '{}'
+        select parent_key, array_agg(child_key) as children
+        from ops__edges
+        where not is_test and nodes <> '{}'
         group by parent_key
     ),
 

@@ -23,10 +23,10 @@ language sql immutable as $$
     select coalesce(
         (select parent from unnest(parents) as parent
         where parent = resource ->> 'attached_node'
-            or strpos(resource ->> 'test_model', format('source(%L, %L)', split_part(parent, '.', 3),
-                split_part(parent, '.', -1))) > 0
-            or substring(parent from '^[^.]*[.][^.]*[.](.*)') = substring(resource ->> 'file_key_name'
-                from '^(?:models|seeds|snapshots)[.](.*)')
+            or strpos(resource ->> 'test_model',
+                format('source(%L, %L)', split_part(parent, '.', 3), split_part(parent, '.', -1))) > 0
+            or substring(parent from '^[^.]*[.][^.]*[.](.*)')
+                = substring(resource ->> 'file_key_name' from '^(?:models|seeds|snapshots)[.](.*)')
         order by parent is distinct from resource ->> 'attached_node'
         limit 1),
         case when cardinality(parents) = 1 or resource ->> 'test_name' is not null then parents[1] end)
@@ -45,8 +45,9 @@ begin
             nodes.node_key, nodes.node_id, nodes.resource_type, nodes.is_test, resource,
             coalesce(resource ->> 'name', nodes.node_name) as node_name,
             ops__items(resource -> 'depends_on') as parents,
-            ops__place(jsonb_build_array(resource -> 'schema', resource -> 'identifier',
-                resource -> 'relation_name')) as place,
+            ops__place(
+                jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name')
+            ) as place,
             coalesce(
                 ops__owner(resource -> 'owner'), ops__owner(catalog -> 'groups' -> (resource ->> 'group')),
                 case when catalog -> 'groups' ? (resource ->> 'group') then resource ->> 'group' end) as owner,
@@ -75,7 +76,8 @@ begin
             true as is_listed,
             false as is_disabled,
             own.materialization is distinct from 'ephemeral'
-                and (own.resource_type <> 'source' or coalesce(own.warn_after, own.error_after) is not null) as is_runnable,
+                and (own.resource_type <> 'source' or coalesce(own.warn_after, own.error_after) is not null)
+                as is_runnable,
             is_here or exists (select from pg_namespace where nspname = (own.place ->> 0)::name) as is_local,
             tested.node_key as tested_key,
             own.warn_after as warn_after_seconds,
@@ -85,19 +87,25 @@ begin
             own.place ->> 0 as schema_name,
             case when own.materialization is distinct from 'ephemeral' and own.resource_type <> 'analysis'
                 then own.place ->> 1 end as table_name,
-            case when own.resource_type = 'seed' then 'seed' when own.resource_type not in ('test', 'analysis')
-                then own.materialization end as materialization,
+            case
+                when own.resource_type = 'seed' then 'seed'
+                when own.resource_type not in ('test', 'analysis') then own.materialization
+            end as materialization,
             coalesce(own.owner, tested.owner) as owner,
             (select string_agg(distinct tag, ', ' order by tag)
                 from unnest(ops__items(own.resource -> 'tags')) as tag) as tags,
-            case own.resource_type when 'unit_test' then 'unit' when 'test'
-                then coalesce(own.resource ->> 'test_name', 'singular') end as test_type,
+            case own.resource_type
+                when 'unit_test' then 'unit'
+                when 'test' then coalesce(own.resource ->> 'test_name', 'singular')
+            end as test_type,
             tested.place ->> 0 as tested_schema,
             tested.node_name as tested_name,
             -- A test's column can be an SQL expression, which is not shown.
             substring(own.resource ->> 'column_name' from '^([\w$.]+|"[^"]+")$') as column_name,
-            case own.resource_type when 'unit_test' then 'error' when 'test'
-                then lower(own.resource ->> 'severity') end as severity,
+            case own.resource_type
+                when 'unit_test' then 'error'
+                when 'test' then lower(own.resource ->> 'severity')
+            end as severity,
             substring(lower(own.resource ->> 'priority') from '^(?:critical|high|medium|low)$') as priority,
             substring(own.resource ->> 'url' from '(?i)^https?://.*') as url,
             coalesce(parents.keys, '{}') as parent_keys,
@@ -114,19 +122,17 @@ begin
     )
 
     update ops__nodes as nodes set (
-        node_name, project_name, is_listed, is_disabled, is_runnable, is_local, tested_key, warn_after_seconds,
-        error_after_seconds,
-        path, database_name, schema_name, table_name, materialization, owner, tags, test_type, tested_schema, tested_name,
-        column_name,
-        severity, priority, url, parent_keys, description, columns, word_hashes
+        node_name, project_name, is_listed, is_disabled, is_runnable, is_local, tested_key,
+        warn_after_seconds, error_after_seconds, path, database_name, schema_name,
+        table_name, materialization, owner, tags, test_type, tested_schema,
+        tested_name, column_name, severity, priority, url, parent_keys,
+        description, columns, word_hashes
     ) = (
         wanted.node_name, wanted.project_name, true, false, wanted.is_runnable, wanted.is_local, wanted.tested_key,
         wanted.warn_after_seconds, wanted.error_after_seconds, wanted.path, wanted.database_name, wanted.schema_name,
-        wanted.table_name,
-        wanted.materialization, wanted.owner, wanted.tags, wanted.test_type, wanted.tested_schema, wanted.tested_name,
-        wanted.column_name,
-        wanted.severity, wanted.priority, wanted.url, wanted.parent_keys, wanted.description, wanted.columns,
-        wanted.word_hashes)
+        wanted.table_name, wanted.materialization, wanted.owner, wanted.tags, wanted.test_type, wanted.tested_schema,
+        wanted.tested_name, wanted.column_name, wanted.severity, wanted.priority, wanted.url, wanted.parent_keys,
+        wanted.description, wanted.columns, wanted.word_hashes)
     from wanted
     where nodes.node_key = wanted.node_key and to_jsonb(nodes) <> to_jsonb(nodes) || to_jsonb(wanted);
 end

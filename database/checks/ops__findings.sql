@@ -2,8 +2,9 @@
 
 create or replace function ops__finding_names() returns text
 language sql immutable as $$
-    select 'not_recorded, view_missing, view_is_table, upgrade_pending, reader_missing, reader_cannot_read, reader_reaches_private, '
-        'sample_rows, journal_unreadable, rows_not_captured, prune_failed, unknown_setting, check_failed'
+    select 'not_recorded, view_missing, view_is_table, upgrade_pending, reader_missing, reader_cannot_read, '
+        'reader_reaches_private, sample_rows, journal_unreadable, rows_not_captured, prune_failed, unknown_setting, '
+        'check_failed'
 $$;
 
 create or replace function ops__check_recording(context jsonb, settings jsonb) returns setof text[]
@@ -24,13 +25,17 @@ begin
         return next array['not_recorded', 'elementary''s tables were never built, so it records nothing',
             'dbt run --select elementary'];
     elsif ops__other_follower(context, results) is not null then
-        return next array['not_recorded', format('elementary''s tables feed schema %s, of another target, so this one leaves them alone',
-            ops__other_follower(context, results)), 'give this target an elementary of its own, or run uninstall in the other'];
+        return next array['not_recorded',
+            format('elementary''s tables feed schema %s, of another target, so this one leaves them alone',
+                ops__other_follower(context, results)),
+            'give this target an elementary of its own, or run uninstall in the other'];
     elsif results is distinct from ops__elementary('dbt_run_results') then
-        return next array['not_recorded', 'the views were built without elementary''s tables, so they show nothing that it records',
+        return next array['not_recorded',
+            'the views were built without elementary''s tables, so they show nothing that it records',
             'dbt run --select package:warehouse_ops'];
     elsif ops__unreadable_elementary() is not null then
-        return next array['not_recorded', 'the dbt role cannot read elementary''s tables', ops__unreadable_elementary()];
+        return next array['not_recorded', 'the dbt role cannot read elementary''s tables',
+            ops__unreadable_elementary()];
     elsif is_here and switched_off is not null then
         return next array['not_recorded', 'elementary''s uploads are switched off by ' || switched_off,
             'remove that var, or set ops_recorder: builtin'];
@@ -41,31 +46,35 @@ $$;
 create or replace function ops__check_views(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
     with views as materialized (
-        select format('%I.%I', place ->> 0, place ->> 1) as name, relkind as kind,
+        select
+            format('%I.%I', place ->> 0, place ->> 1) as name, relkind as kind,
             listed.key in (select model_name from ops__views) as was_built
         from jsonb_each(context -> 'models') as listed
         cross join ops__place(listed.value) as place
         left join pg_namespace as space on nspname = (place ->> 0)::name
         left join pg_class on relnamespace = space.oid and relname = (place ->> 1)::name
     )
-    select array['view_missing', 'missing from the database: '
-        || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
-        case when not ops__is_owner() then format('as role %s, ', ops__owner())
-            else '' end || 'dbt run --select package:warehouse_ops']
-    from views where kind is null and (was_built or not context ? 'invocation' or context -> 'is_building' = 'true'
-        and not ops__is_owner())
+    select array['view_missing',
+        'missing from the database: ' || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
+        case when not ops__is_owner() then format('as role %s, ', ops__owner()) else '' end
+            || 'dbt run --select package:warehouse_ops']
+    from views
+    where kind is null
+        and (was_built or not context ? 'invocation' or context -> 'is_building' = 'true' and not ops__is_owner())
     having count(*) > 0
     union all
     select array['view_is_table',
-        'built as a table, which goes stale: ' || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
+        'built as a table, which goes stale: '
+            || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
         'in dbt_project.yml, set +materialized: ops_view under models: warehouse_ops:, and build the package']
     from views where kind <> 'v'
     having count(*) > 0
     union all
-    select array['upgrade_pending', 'views of the last release are still there, and show nothing that is recorded from now on',
+    select array['upgrade_pending',
+        'views of the last release are still there, and show nothing that is recorded from now on',
         'dbt run --select package:warehouse_ops']
-    where case when ops__has_format_1() then ops__views_on(ops__format_1_objects(), '{}') && ops__public_views(context)
-        or ops__is_upgrading() end
+    where case when ops__has_format_1()
+        then ops__views_on(ops__format_1_objects(), '{}') && ops__public_views(context) or ops__is_upgrading() end
 $$;
 
 create or replace function ops__check_readers(context jsonb, settings jsonb) returns setof text[]
@@ -85,15 +94,18 @@ begin
         end if;
         lacking := ops__lacking(reader.role, 'reader', ops__public_views(places));
         if lacking <> '{}' then
-            return next array['reader_cannot_read', format('role %I lacks: %s', reader.name,
-                ops__first_few(lacking, '; ')), command];
+            return next array['reader_cannot_read',
+                format('role %I lacks: %s', reader.name, ops__first_few(lacking, '; ')), command];
         end if;
         return query
             select array['reader_reaches_private',
-                format('role %I reaches %s through %s', reader.name, ops__first_few(array_agg(distinct target), ', '), how),
+                format('role %I reaches %s through %s',
+                    reader.name, ops__first_few(array_agg(distinct target), ', '), how),
                 -- grant_reader prints the SQL that is too long for a line.
-                case when bool_and(is_direct) or count(distinct fix) > 3 then command
-                    else string_agg(distinct fix, '; ') end]
+                case
+                    when bool_and(is_direct) or count(distinct fix) > 3 then command
+                    else string_agg(distinct fix, '; ')
+                end]
             from ops__ways_in(reader.role, places)
             group by how;
     end loop;
@@ -105,7 +117,8 @@ create or replace function ops__check_samples(context jsonb, settings jsonb) ret
 language plpgsql as $$
 declare
     failed constant text[] := array(
-        select jsonb_path_query(context, '$.invocation.results[*] ? (@.status == "fail" || @.status == "warn").node_id') #>> '{}');
+        select jsonb_path_query(
+            context, '$.invocation.results[*] ? (@.status == "fail" || @.status == "warn").node_id') #>> '{}');
     place record;
     has_rows boolean;
 begin
@@ -114,8 +127,11 @@ begin
         from (values
             ('test_result_rows', 'true', 'delete from %s'),
             -- The hook looks only at the tests that just failed.
-            ('elementary_test_results', $sql$result_rows not in ('', '[]', 'null')$sql$
-                || case when context ? 'invocation' then ' and test_unique_id = any($1) and $1 <> ''{}''' else '' end,
+            ('elementary_test_results',
+                $sql$result_rows not in ('', '[]', 'null')$sql$ || case
+                    when context ? 'invocation' then ' and test_unique_id = any($1) and $1 <> ''{}'''
+                    else ''
+                end,
                 'update %s set result_rows = null')
         ) as places (name, condition, cleanup)
     loop
@@ -123,8 +139,8 @@ begin
         execute format('select exists (select from %s where %s)', place.relation, place.condition)
             into has_rows using failed;
         if has_rows then
-            return next array['sample_rows', 'elementary is storing sample rows of your data in '
-                || ops__name(place.relation),
+            return next array['sample_rows',
+                'elementary is storing sample rows of your data in ' || ops__name(place.relation),
                 'set test_sample_row_count: 0, in vars and in any test''s meta, then '
                     || format(place.cleanup, ops__name(place.relation))];
         end if;
@@ -137,7 +153,8 @@ language sql as $$
     select array['journal_unreadable', format('the journal %s %s', name, problem), case
         when problem like '%dbt role' then format('grant usage on schema %I to %I; grant select on %s to %2$I',
             journal #>> '{place, 0}', current_user, name)
-        else 'have its loader write it, or correct ops_reloads' end]
+        else 'have its loader write it, or correct ops_reloads'
+    end]
     from jsonb_array_elements(settings -> 'reloads') as journal,
         format('%I.%I', journal #>> '{place, 0}', journal #>> '{place, 1}') as name,
         ops__journal(journal, true)
@@ -146,15 +163,16 @@ language sql as $$
     select array['journal_unreadable', 'ops_reloads has changed since the views were built, so they do not follow it',
         'dbt run --select package:warehouse_ops']
     where exists (select from ops__views)
-        and not coalesce((select journals from ops__projects where project_name = context ->> 'project_name'),
-            '[]') @> (settings -> 'reloads')
+        and not coalesce((select journals from ops__projects where project_name = context ->> 'project_name'), '[]')
+            @> (settings -> 'reloads')
 $$;
 
--- A var that is nearly one of ours: it begins like one, or differs by a letter or two. A project's own ops_ var is left be.
+-- A var that is nearly one of ours: it begins like one, or differs by a letter or two. A project's own ops_ var is
+-- left be.
 create or replace function ops__check_vars(context jsonb, settings jsonb) returns setof text[]
 language sql as $$
-    select distinct on (given) array['unknown_setting', format('the var %s is not one of the package''s', given),
-        'rename it to ' || known]
+    select distinct on (given)
+        array['unknown_setting', format('the var %s is not one of the package''s', given), 'rename it to ' || known]
     from jsonb_array_elements_text(context -> 'var_names') as given,
         regexp_replace(translate(lower(given), '-', '_'), '^warehouse_(?=ops_)', '') as plain,
         jsonb_object_keys(ops__defaults()) as setting, concat('ops_', setting) as known,
@@ -162,7 +180,8 @@ language sql as $$
             select count(*) as letters from (
                 (select string_to_table(plain, null) except all select string_to_table(known, null))
                 union all
-                (select string_to_table(known, null) except all select string_to_table(plain, null))) as differing
+                (select string_to_table(known, null) except all select string_to_table(plain, null))
+            ) as differing
         ) as distance
     where plain ~ '^[ops]{2,4}_|^ops' and not ops__defaults() ? coalesce(substring(lower(given) from '^ops_(.*)'), '')
         and (letters <= least(length(known) / 8, 2) + (length(plain) = length(known))::int
@@ -188,7 +207,8 @@ begin
             execute format('select jsonb_agg(finding) from ops__check_%s($1, $2) as finding', subject)
                 into found using context, settings;
         exception when others then
-            found := jsonb_build_array(array['check_failed', format('the check of %s could not run: %s', subject, sqlerrm),
+            found := jsonb_build_array(array['check_failed',
+                format('the check of %s could not run: %s', subject, sqlerrm),
                 'dbt run-operation warehouse_ops.check']);
         end;
         findings := findings || coalesce(found, '[]');
@@ -201,8 +221,10 @@ $$;
 create or replace function ops__report(findings jsonb, settings jsonb, is_fatal boolean) returns jsonb
 language sql immutable as $$
     select jsonb_build_object(
-        'lines', coalesce(jsonb_agg(format('WARNING [%s] %s. Fix: %s', finding ->> 0, finding ->> 1, finding ->> 2)), '[]'),
-        'failure', case when is_fatal then 'the sanity checks found ' || string_agg(distinct finding ->> 0, ', ') || '.' end)
+        'lines', coalesce(
+            jsonb_agg(format('WARNING [%s] %s. Fix: %s', finding ->> 0, finding ->> 1, finding ->> 2)), '[]'),
+        'failure', case when is_fatal
+            then 'the sanity checks found ' || string_agg(distinct finding ->> 0, ', ') || '.' end)
     from jsonb_array_elements(findings) as finding
     where not settings -> 'ignore_checks' ? (finding ->> 0)
 $$;

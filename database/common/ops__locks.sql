@@ -23,7 +23,8 @@ declare
     target constant jsonb := context -> 'target';
 begin
     if holder is null or (target ->> 1 ilike 'prod%' and holder ->> 1 not ilike 'prod%') then
-        insert into ops__state (key, value) values (name, target) on conflict (key) do update set value = excluded.value;
+        insert into ops__state (key, value) values (name, target)
+        on conflict (key) do update set value = excluded.value;
     elsif holder -> 0 <> target -> 0 then
         raise 'schema % holds the history of target schema %', current_schema, holder ->> 0 using errcode = 'OPS02';
     end if;

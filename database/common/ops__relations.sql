@@ -25,7 +25,8 @@ create or replace function ops__find_all(places jsonb) returns oid[]
 language sql stable as $$
     select array(
         select class.oid
-        from jsonb_each(places) as listed, ops__place(listed.value) as place, pg_namespace as namespace, pg_class as class
+        from jsonb_each(places) as listed, ops__place(listed.value) as place,
+            pg_namespace as namespace, pg_class as class
         where namespace.nspname = (place ->> 0)::name and class.relname = (place ->> 1)::name
             and class.relnamespace = namespace.oid)
 $$;
@@ -44,8 +45,12 @@ $$;
 create or replace function ops__kind(relkind "char") returns text
 language sql immutable as $$
     select case relkind
-        when 'v' then 'view' when 'm' then 'materialized view' when 'i' then 'index' when 'S' then 'sequence'
-        when 'c' then 'type' else 'table'
+        when 'v' then 'view'
+        when 'm' then 'materialized view'
+        when 'i' then 'index'
+        when 'S' then 'sequence'
+        when 'c' then 'type'
+        else 'table'
     end
 $$;
 

@@ -10,8 +10,9 @@ begin
         end if;
         kind := 'a PostgreSQL name: text of 1 to 63 bytes';
     elsif kind = 'positive' then
-        if (case when given ~ '^ *[0-9]*[.]?[0-9]+(e-?[0-9]{1,2})? *$' then given::numeric > 0
-            and given::numeric <= 100000 end) then
+        if (case when given ~ '^ *[0-9]*[.]?[0-9]+(e-?[0-9]{1,2})? *$'
+            then given::numeric > 0 and given::numeric <= 100000 end)
+        then
             return to_jsonb(given::float8);
         end if;
         kind := 'a number above 0, up to 100000';
@@ -33,8 +34,8 @@ language sql stable as $$
         when jsonb_typeof(ops__lenient_json(value #>> '{}')) = 'array' then ops__lenient_json(value #>> '{}')
         when value #>> '{}' ~ '^ *\[ *\{' then ops__lenient_json(replace(value #>> '{}', '''', '"'))
         else to_jsonb(array_remove(array(
-            select btrim(item, ' "''') from string_to_table(regexp_replace(value #>> '{}', '^ *\[(.*)\] *$', '\1'),
-                ',') as item), ''))
+            select btrim(item, ' "''')
+            from string_to_table(regexp_replace(value #>> '{}', '^ *\[(.*)\] *$', '\1'), ',') as item), ''))
     end
 $$;
 
@@ -57,10 +58,11 @@ begin
         continue when not settings ? name or value in ('null', '""')
             or name not in ('recorder', 'checks') and lower(value #>> '{}') in ('none', 'null');
         settings := settings || jsonb_build_object(name, case
-            when name in ('reloads', 'jobs') then case jsonb_typeof(value) when 'string' then ops__list(value) else value end
+            when name in ('reloads', 'jobs')
+                then case jsonb_typeof(value) when 'string' then ops__list(value) else value end
             when name in ('reader_roles', 'ignore_checks') then to_jsonb(array(
-                select ops__checked('ops_' || name, item, case name when 'reader_roles' then 'name'
-                    else ops__finding_names() end)
+                select ops__checked(
+                    'ops_' || name, item, case name when 'reader_roles' then 'name' else ops__finding_names() end)
                 from jsonb_array_elements(ops__list(value)) as item
                 where item <> '""'))
             -- YAML reads a bare `off` as false.
@@ -76,15 +78,17 @@ begin
 
     has_elementary := settings ->> 'elementary_schema' is not null or context -> 'elementary' ? 'dbt_run_results';
     if settings ->> 'recorder' = 'auto' then
-        settings := settings || jsonb_build_object('recorder', case when has_elementary then 'elementary'
-            else 'builtin' end);
+        settings := settings
+            || jsonb_build_object('recorder', case when has_elementary then 'elementary' else 'builtin' end);
     elsif settings ->> 'recorder' = 'elementary' and not has_elementary then
         perform ops__refuse('ops_recorder', '"elementary"',
             'auto, builtin or none, until elementary is installed and enabled or ops_elementary_schema is set');
     end if;
     return settings || jsonb_build_object(
-        'reloads', case when settings -> 'reloads' = '[]' then '[]'
-            else ops__read_journals(settings, context -> 'sources') end,
+        'reloads', case
+            when settings -> 'reloads' = '[]' then '[]'
+            else ops__read_journals(settings, context -> 'sources')
+        end,
         'jobs', case when settings -> 'jobs' = '[]' then '[]' else ops__read_jobs(settings -> 'jobs') end,
         'elementary', case when has_elementary then ops__elementary_places(settings, context) else '{}' end);
 end

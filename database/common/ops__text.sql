@@ -8,7 +8,8 @@ begin
 exception when data_exception or feature_not_supported then
     payload := replace(replace(payload, '\\', '\u005C'), '\u0000', '');
     for escape in
-        select distinct matched[1] from regexp_matches(payload, '\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7])....', 'g') as matched
+        select distinct matched[1]
+        from regexp_matches(payload, '\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7])....', 'g') as matched
     loop
         begin
             perform ('"' || escape || '"')::jsonb;
@@ -66,7 +67,8 @@ $$;
 create or replace function ops__duration(span interval) returns text
 language sql immutable as $$
     select amount || ' ' || unit || case when amount = 1 then '' else 's' end
-    from (values ('day', 86400, 2), ('hour', 3600, 2), ('minute', 60, 1), ('second', 1, 0)) as units (unit, seconds, least),
+    from (values ('day', 86400, 2), ('hour', 3600, 2), ('minute', 60, 1), ('second', 1, 0))
+            as units (unit, seconds, least),
         floor(abs(extract(epoch from span)) / seconds) as amount
     where amount >= units.least
     order by seconds desc
@@ -82,5 +84,6 @@ $$;
 
 create or replace function ops__refuse(label text, value jsonb, accepted text) returns void
 language sql as $$
-    select ops__refuse(format('%s cannot be %s. It accepts %s.', label, left(coalesce(value, 'null')::text, 120), accepted))
+    select ops__refuse(format(
+        '%s cannot be %s. It accepts %s.', label, left(coalesce(value, 'null')::text, 120), accepted))
 $$;

@@ -24,16 +24,17 @@ $$;
 create or replace function ops__is_following(feed ops__feeds, marks jsonb) returns boolean
 language sql as $$
     select coalesce(
-        feed.finished_at is not null and feed.missed_inserts = ops__missed_inserts() and ops__same_tables(feed.tables, marks)
-            and not marks @? '$.*.is_followed ? (@ == false)',
+        feed.finished_at is not null and feed.missed_inserts = ops__missed_inserts()
+            and ops__same_tables(feed.tables, marks) and not marks @? '$.*.is_followed ? (@ == false)',
         false)
 $$;
 
 -- Rows that the store may lack: not pruned, and not of an invocation that was over and known by the last reading.
 create or replace function ops__unread_rows(feed ops__feeds) returns text
 language sql stable as $$
-    select format('generated_at collate "C" < %L is not true',
-        (select to_char(pruned_before, 'YYYY-MM-DD HH24:MI:SS') from ops__settings))
+    select
+        format('generated_at collate "C" < %L is not true',
+            (select to_char(pruned_before, 'YYYY-MM-DD HH24:MI:SS') from ops__settings))
         || case when feed.read_at is null then '' else format($sql$ and not exists (
             select from ops__run_invocations as known
             where known.invocation_id = theirs.invocation_id and invocation_key <= %s and is_in_elementary
@@ -74,7 +75,8 @@ begin
                 select from %s as theirs
                 where ctid >= '(%s,0)' and %s and %s and invocation_id not in (table ops__ignored)
                     and invocation_id is not null
-                    and not exists (select from ops__run_invocations as known
+                    and not exists (
+                        select from ops__run_invocations as known
                         where known.invocation_id = left(theirs.invocation_id, 512)))
         $sql$, ops__elementary(name), first_page, ops__unread_rows(null::ops__feeds), case name
             when 'dbt_invocations' then $sql$coalesce(command, '') not in ('compile', 'generate', 'show')$sql$
@@ -99,9 +101,12 @@ declare
     more ops__new_result[];
 begin
     for name in select jsonb_object_keys(feed.tables) loop
-        query := ops__elementary_query(name, format('(select * from %s as theirs where %s and %s) as theirs',
-            ops__elementary(name), ops__slice((feed.tables -> name -> 'pages')::bigint, feed.step, feed.steps),
-            ops__unread_rows(feed)), to_time);
+        query := ops__elementary_query(
+            name,
+            format('(select * from %s as theirs where %s and %s) as theirs',
+                ops__elementary(name), ops__slice((feed.tables -> name -> 'pages')::bigint, feed.step, feed.steps),
+                ops__unread_rows(feed)),
+            to_time);
         if name = 'dbt_invocations' then
             execute query into invocations;
         else
@@ -156,9 +161,12 @@ begin
         perform ops__name_forgotten_tests();
         perform ops__sync_elementary_catalog(null, false);
     end if;
-    update ops__feeds set (step, steps, tables, started_at, finished_at, read_at, last_invocation_key, missed_inserts) = (
-        state.step, state.steps, state.tables, state.started_at, state.finished_at, state.read_at,
-        state.last_invocation_key, state.missed_inserts)
+    update ops__feeds set (
+        step, steps, tables, started_at, finished_at,
+        read_at, last_invocation_key, missed_inserts
+    ) = (
+        state.step, state.steps, state.tables, state.started_at, state.finished_at,
+        state.read_at, state.last_invocation_key, state.missed_inserts)
     where feed = 'elementary';
     return state;
 end
@@ -170,7 +178,9 @@ language sql stable as $$
     select format('grant usage on schema %s to %I; grant select, trigger on %s to %2$I',
         string_agg(distinct relnamespace::regnamespace::text, ', '), current_user, string_agg(ops__name(oid), ', '))
     from pg_class
-    where oid in (select ops__elementary(name) from unnest(ops__elementary_history() || ops__elementary_catalog()) as name)
+    where
+        oid in (
+            select ops__elementary(name) from unnest(ops__elementary_history() || ops__elementary_catalog()) as name)
         and not (has_table_privilege(oid, 'select') and has_schema_privilege(relnamespace, 'usage'))
     having count(*) > 0
 $$;

@@ -14,29 +14,29 @@ language sql immutable as $$
             select array(
                 select row(
                     left(invocation_id, 512), project_name, job_id, job_run_id, job_name, command, dbt_version,
-                    substring(git_sha from '^[0-9A-Za-z._-]{1,64}$'), coalesce(%2$s(run_started_at), %3$s),
-                    coalesce(%2$s(run_completed_at), %3$s),
+                    substring(git_sha from '^[0-9A-Za-z._-]{1,64}$'),
+                    coalesce(%2$s(run_started_at), %3$s), coalesce(%2$s(run_completed_at), %3$s),
                     full_refresh, false, true, null, null, null)::ops__new_invocation
                 from %1$s
-                where invocation_id is not null and coalesce(command, '') not in ('compile', 'generate', 'show') and %4$s)
+                where invocation_id is not null and coalesce(command, '') not in ('compile', 'generate', 'show')
+                    and %4$s)
         $sql$
         when 'dbt_run_results' then $sql$
             select array(
                 select row(
-                    invocation_id, unique_id, name, status, null, coalesce(%2$s(execute_started_at), %3$s),
-                    %2$s(execute_completed_at),
+                    invocation_id, unique_id, name, status, null,
+                    coalesce(%2$s(execute_started_at), %3$s), %2$s(execute_completed_at),
                     execution_time, date_part('epoch', %2$s(compile_completed_at) - %2$s(compile_started_at)),
-                    rows_affected, failures,
-                    null, materialization, full_refresh, null, case when status not in ('success', 'pass')
-                        then message end)::ops__new_result
+                    rows_affected, failures, null, materialization, full_refresh, null,
+                    case when status not in ('success', 'pass') then message end)::ops__new_result
                 from %1$s
                 where %4$s)
         $sql$
         when 'dbt_source_freshness_results' then $sql$
             select array(
                 select row(
-                    invocation_id, unique_id, null, status, null, coalesce(%2$s(execute_started_at), %3$s),
-                    %2$s(execute_completed_at),
+                    invocation_id, unique_id, null, status, null,
+                    coalesce(%2$s(execute_started_at), %3$s), %2$s(execute_completed_at),
                     null, null, null, null, ops__to_time(max_loaded_at), null, null, null, error)::ops__new_result
                 from %1$s
                 where %4$s)
@@ -63,14 +63,16 @@ begin
         execute format($sql$
             select jsonb_build_object(
                 'project_name', '', 'fingerprint', count(*) || ' ' || sum(hashtext(concat(unique_id, generated_at))),
-                'generated_at', ops__to_time(max(generated_at)), 'resources', jsonb_agg(ops__elementary_resource(fields)))
+                'generated_at', ops__to_time(max(generated_at)),
+                'resources', jsonb_agg(ops__elementary_resource(fields)))
             from (%s) as resources
             where split_part(unique_id, '.', 2) <> all($1)
             having count(*) > 0
         $sql$, tables)
         into answer
-        using array(select package_name from ops__nodes
-            where project_name <> '' union values ('elementary'), ('warehouse_ops'));
+        using array(
+            select package_name from ops__nodes where project_name <> ''
+            union values ('elementary'), ('warehouse_ops'));
     end if;
     return answer;
 end
@@ -84,8 +86,10 @@ language sql stable strict as $$
         'identifier', coalesce(fields -> 'alias', fields -> 'identifier'), 'materialized', fields -> 'materialization',
         'description', fields -> 'description', 'checksum', fields -> 'checksum',
         'owner', coalesce(
-            ops__owner(ops__lenient_json(fields ->> 'owner')), ops__owner(ops__lenient_json(fields ->> 'meta') -> 'owner'),
-            ops__owner(ops__lenient_json(fields ->> 'model_owners')), fields ->> 'owner_name', fields ->> 'owner_email'),
+            ops__owner(ops__lenient_json(fields ->> 'owner')),
+            ops__owner(ops__lenient_json(fields ->> 'meta') -> 'owner'),
+            ops__owner(ops__lenient_json(fields ->> 'model_owners')),
+            fields ->> 'owner_name', fields ->> 'owner_email'),
         'tags', ops__lenient_json(fields ->> 'tags'), 'depends_on', ops__lenient_json(fields ->> 'depends_on_nodes'),
         'attached_node', fields -> 'parent_model_unique_id', 'test_name', fields -> 'test_original_name',
         'column_name', fields -> 'test_column_name', 'severity', fields -> 'severity', 'url', fields -> 'url',
@@ -103,8 +107,9 @@ declare
 begin
     if summary is null then
         return;
-    elsif is_changed or not exists (select from ops__projects
-        where project_name = '' and fingerprint = summary ->> 'fingerprint') then
+    elsif is_changed
+        or not exists (select from ops__projects where project_name = '' and fingerprint = summary ->> 'fingerprint')
+    then
         perform ops__sync_catalog(ops__elementary_resources(false), null, as_of, false);
     end if;
     perform ops__end_lapsed('', job, null, as_of);
@@ -116,9 +121,10 @@ begin
         inner join ops__nodes as model on model.node_id = concat_ws('.', 'model', test.package_name, test.tested_name)
         inner join ops__node_states as built on built.node_key = model.node_key
         inner join ops__run_invocations on invocation_key = built.passed_invocation_key
-        where test.resource_type = 'unit_test' and test.project_name is null and test.ended_at is null and command = 'build'
-            and built.job_key = tried.job_key and built.passed_at > tried.last_at
-                and invocation_key <> tried.last_invocation_key), now());
+        where test.resource_type = 'unit_test' and test.project_name is null and test.ended_at is null
+            and command = 'build' and built.job_key = tried.job_key and built.passed_at > tried.last_at
+            and invocation_key <> tried.last_invocation_key
+    ), now());
 end
 $$;
 
@@ -131,12 +137,13 @@ begin
     then
         execute format($sql$
             update ops__nodes set
-                test_type = coalesce(test_short_name, 'singular'), tested_schema = old.schema_name,
-                tested_name = old.table_name,
+                test_type = coalesce(test_short_name, 'singular'),
+                tested_schema = old.schema_name, tested_name = old.table_name,
                 column_name = substring(old.column_name from '^([\w$.]+|"[^"]+")$'), severity = lower(old.severity)
             from (
                 select distinct on (test_unique_id) * from %s
-                where test_unique_id in (select node_id from ops__nodes where resource_type = 'test' and test_type is null)
+                where test_unique_id in (
+                    select node_id from ops__nodes where resource_type = 'test' and test_type is null)
                 order by test_unique_id, detected_at desc
             ) as old
             where node_id = test_unique_id

@@ -16,7 +16,8 @@ language sql immutable as $$
         select key, ops__place(value) from jsonb_each(context -> 'elementary')
         union all
         select name, jsonb_build_array(settings -> 'elementary_schema', name)
-        from unnest(ops__elementary_history() || ops__elementary_catalog() || '{data_monitoring_metrics, dbt_columns, dbt_groups,
+        from unnest(ops__elementary_history() || ops__elementary_catalog()
+            || '{data_monitoring_metrics, dbt_columns, dbt_groups,
             dbt_metrics, elementary_test_results, metadata, schema_columns_snapshot, test_result_rows}') as name
         where settings ->> 'elementary_schema' is not null
     ) as places (name, place)
@@ -30,8 +31,8 @@ $$;
 
 create or replace function ops__trigger_on(relation oid) returns oid
 language sql stable as $$
-    select min(oid) from pg_trigger where tgrelid = relation and tgfoid = 'ops__on_elementary'::regproc
-        and tgenabled in ('O', 'A')
+    select min(oid) from pg_trigger
+    where tgrelid = relation and tgfoid = 'ops__on_elementary'::regproc and tgenabled in ('O', 'A')
 $$;
 
 -- The schema of another target of this project that follows these tables. Only a target named prod... takes over.
@@ -66,7 +67,8 @@ begin
     loop
         begin
             execute format(
-                'create or replace trigger %I after %s on %s %s for each statement execute function ops__on_elementary(%L)',
+                'create or replace trigger %I after %s on %s %s '
+                'for each statement execute function ops__on_elementary(%L)',
                 'warehouse_ops_' || left(md5(context ->> 'project_name'), 8),
                 case when wanted.name = any(ops__elementary_history()) then 'insert' else 'insert or update' end,
                 wanted.relation,
@@ -117,8 +119,8 @@ language plpgsql as $$
 begin
     if invocations <> '{}' and ops__receive(invocations, '{}', '250ms') then
         begin
-            perform ops__sync_elementary_catalog(ops__job_key((invocations[1]).project_name,
-                (invocations[1]).job_id), false);
+            perform ops__sync_elementary_catalog(
+                ops__job_key((invocations[1]).project_name, (invocations[1]).job_id), false);
             perform ops__note_source_columns((invocations[1]).started_at);
         exception when others then
             null; -- The next invocation does both again.

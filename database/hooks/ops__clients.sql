@@ -7,7 +7,8 @@ declare
     invocations constant ops__new_invocation[] := array(
         select ops__reported_invocation(report) from jsonb_array_elements(batch -> 'invocations') as report);
     results constant ops__new_result[] := ops__shape(array(
-        select result from jsonb_array_elements(batch -> 'invocations') as report, ops__reported_results(report) as result));
+        select result
+        from jsonb_array_elements(batch -> 'invocations') as report, ops__reported_results(report) as result));
     touched int[];
 begin
     if ops__is_upgrading() then
@@ -49,10 +50,11 @@ begin
 
     with reopened as (
         update ops__run_invocations as stored set is_described = false
-        from jsonb_to_recordset(manifests) as given (invocation_id text, project_name text), ops__runs as runs,
-            ops__jobs as jobs
-        where stored.invocation_id = given.invocation_id and runs.run_key = stored.run_key and jobs.job_key = runs.job_key
-            and jobs.project_name <> given.project_name and not is_in_elementary and selection_hash is null
+        from jsonb_to_recordset(manifests) as given (invocation_id text, project_name text),
+            ops__runs as runs, ops__jobs as jobs
+        where stored.invocation_id = given.invocation_id and runs.run_key = stored.run_key
+            and jobs.job_key = runs.job_key and jobs.project_name <> given.project_name
+            and not is_in_elementary and selection_hash is null
         returning stored.invocation_id, given.project_name, job_id, job_run_id, stored.started_at, stored.completed_at
     )
     select array_agg(jsonb_populate_record(null::ops__new_invocation, to_jsonb(reopened))) into misplaced from reopened;
@@ -72,8 +74,8 @@ create or replace function ops__analyze(payload jsonb) returns jsonb
 language plpgsql security definer as $$
 begin
     analyze (skip_locked)
-        ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes, ops__node_states, ops__edges, ops__issues,
-        ops__days;
+        ops__node_results, ops__run_invocations, ops__runs, ops__jobs, ops__nodes, ops__node_states, ops__edges,
+        ops__issues, ops__days;
     return null;
 end
 $$;
@@ -82,9 +84,10 @@ $$;
 create or replace function ops__report_exit(report jsonb) returns jsonb
 language plpgsql security definer as $$
 declare
-    failure constant jsonb := report || jsonb_build_object('invocation_id', report -> 'watch_id', 'results',
-        jsonb_build_array(
-        jsonb_build_object('node_id', format('operation.%s.dbt', report ->> 'project_name'), 'status', 'error')));
+    failure constant jsonb := report || jsonb_build_object(
+        'invocation_id', report -> 'watch_id',
+        'results', jsonb_build_array(
+            jsonb_build_object('node_id', format('operation.%s.dbt', report ->> 'project_name'), 'status', 'error')));
     runs int[];
 begin
     perform ops__lock('10s');
@@ -105,7 +108,8 @@ begin
             and ops__runs.started_at > (report ->> 'started_at')::timestamptz - interval '16 hours'
             and recorded.started_at >= (report ->> 'started_at')::timestamptz))
     then
-        perform ops__receive(array[ops__reported_invocation(failure)], array(select ops__reported_results(failure)), '10s');
+        perform ops__receive(
+            array[ops__reported_invocation(failure)], array(select ops__reported_results(failure)), '10s');
     end if;
     perform ops__observe(false);
     return null;

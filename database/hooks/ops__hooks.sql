@@ -17,14 +17,13 @@ declare
     report constant jsonb := ops__own_report(context, settings);
     invocation constant ops__new_invocation := ops__reported_invocation(report - 'completed_at');
     is_recorded constant boolean := settings ->> 'recorder' <> 'none';
-    is_building constant boolean := context -> 'is_building' = 'true' and ops__is_owner()
-        and ops__fingerprint() = context ->> 'fingerprint';
+    is_building constant boolean :=
+        context -> 'is_building' = 'true' and ops__is_owner() and ops__fingerprint() = context ->> 'fingerprint';
     job int;
 begin
     perform ops__claim(context);
-    if is_recorded and not context ? 'catalog'
-        and not exists (select from ops__projects where project_name = project
-            and fingerprint = context ->> 'catalog_fingerprint')
+    if is_recorded and not context ? 'catalog' and not exists (
+        select from ops__projects where project_name = project and fingerprint = context ->> 'catalog_fingerprint')
     then
         return '{"needs_catalog": true}';
     elsif context ? 'catalog' then
@@ -50,8 +49,8 @@ begin
                 perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at);
             end if;
             perform ops__note_source_columns(invocation.started_at);
-            perform ops__note_reads(ops__read_by(array(select node_key from ops__nodes
-                where node_id = any(invocation.selected))), 'start');
+            perform ops__note_reads(
+                ops__read_by(array(select node_key from ops__nodes where node_id = any(invocation.selected))), 'start');
         end if;
     exception when lock_not_available or deadlock_detected then
         null; -- The next command does all of this again.
@@ -61,16 +60,18 @@ begin
     end if;
 
     return jsonb_build_object('next', case when is_building then 'sync' end) || ops__report(
-        case when settings ->> 'checks' <> 'off' and context -> 'elementary' ? 'dbt_run_results'
-            and not has_database_privilege(ops__caller(), current_database(), 'temporary')
-        -- Said now, because elementary's own hook fails for it, and dbt then skips ours.
-        then jsonb_build_array(array['not_recorded', 'elementary cannot record without the TEMPORARY privilege',
-            format('grant temporary on database %I to %I', current_database(), ops__caller())]) end,
+        case
+            when settings ->> 'checks' <> 'off' and context -> 'elementary' ? 'dbt_run_results'
+                and not has_database_privilege(ops__caller(), current_database(), 'temporary')
+            -- Said now, because elementary's own hook fails for it, and dbt then skips ours.
+            then jsonb_build_array(array['not_recorded', 'elementary cannot record without the TEMPORARY privilege',
+                format('grant temporary on database %I to %I', current_database(), ops__caller())])
+        end,
         settings, false);
 exception
     when sqlstate 'OPS02' then
-        insert into ops__ignored select invocation.invocation_id
-            where context -> 'elementary' <> '{}' on conflict do nothing;
+        insert into ops__ignored select invocation.invocation_id where context -> 'elementary' <> '{}'
+        on conflict do nothing;
         return '{}';
     when lock_not_available or deadlock_detected or insufficient_privilege then
         perform ops__mark_lost(report) where is_recorded and invocation.selected <> '{}';
@@ -102,26 +103,30 @@ begin
     begin
         perform ops__claim(context);
         if settings ->> 'recorder' <> 'none' then
-            is_stored := ops__receive(array[ops__reported_invocation(report)],
-                array(select ops__reported_results(report)), '10s');
+            is_stored := ops__receive(
+                array[ops__reported_invocation(report)], array(select ops__reported_results(report)), '10s');
             if not is_stored and ops__is_upgrading() then
                 perform ops__warn_old_views(report);
             elsif not is_stored then
                 findings := findings || jsonb_build_array(array['not_recorded',
                     'the history is locked, so this invocation waits to be taken in',
-                    'end the lock. The next dbt command then takes it in, and so does: dbt run-operation warehouse_ops.sync']);
+                    'end the lock. The next dbt command then takes it in, and so does: '
+                    'dbt run-operation warehouse_ops.sync']);
             end if;
         end if;
     exception
         when sqlstate 'OPS02' then
-            return ops__report(jsonb_build_array(array[
-                'not_recorded', sqlerrm, 'disable the package''s models for this target, or give them another +schema']),
+            return ops__report(
+                jsonb_build_array(array['not_recorded', sqlerrm,
+                    'disable the package''s models for this target, or give them another +schema']),
                 settings, settings ->> 'checks' = 'error');
         when others then
             perform ops__mark_lost(report) where settings ->> 'recorder' <> 'none';
             is_failing := true;
-            findings := findings || jsonb_build_array(array['not_recorded', 'could not record this invocation: ' || sqlerrm,
-                format('let the dbt role write to schema %I, and keep its tables unlocked. Then import this command''s run_results.json', current_schema)]);
+            findings := findings || jsonb_build_array(array['not_recorded',
+                'could not record this invocation: ' || sqlerrm,
+                format('let the dbt role write to schema %I, and keep its tables unlocked. '
+                    'Then import this command''s run_results.json', current_schema)]);
     end;
 
     begin
@@ -150,8 +155,10 @@ $$;
 create or replace function ops__look_around(id text) returns void
 language plpgsql as $$
 declare
-    invocation constant ops__run_invocations := (select stored from ops__run_invocations as stored where invocation_id = id);
-    ran constant int[] := array(select node_key from ops__node_results where invocation_key = invocation.invocation_key);
+    invocation constant ops__run_invocations := (
+        select stored from ops__run_invocations as stored where invocation_id = id);
+    ran constant int[] := array(
+        select node_key from ops__node_results where invocation_key = invocation.invocation_key);
 begin
     perform ops__note_columns(array(select node_key from ops__nodes where node_key = any(ran) and is_built),
         invocation.started_at, invocation.revision);
@@ -188,8 +195,10 @@ begin
     if ops__is_owner() and (settings -> 'elementary' <> '{}' or context -> 'is_building' = 'true') then
         perform ops__link_elementary(context, settings);
     end if;
-    if (select elementary <> '{}' from ops__settings) and ops__trigger_on(ops__elementary('dbt_run_results')) is not null
-        and not ops__is_following((select feeds from ops__feeds as feeds where feed = 'elementary'), ops__elementary_marks())
+    if (select elementary <> '{}' from ops__settings)
+        and ops__trigger_on(ops__elementary('dbt_run_results')) is not null
+        and not ops__is_following(
+            (select feeds from ops__feeds as feeds where feed = 'elementary'), ops__elementary_marks())
     then
         return 'sync';
     elsif settings ->> 'retention_days' is not null and exists (select from ops__views)

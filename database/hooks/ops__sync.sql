@@ -44,9 +44,14 @@ begin
             perform ops__analyze('{}');
         end if;
         return jsonb_build_object(
-            'next', case when not is_brief or clock_timestamp() < (progress ->> 'since')::timestamptz + interval '5 seconds' then 'sync' end,
-            'progress', progress || case when feed.step = feed.steps then jsonb_build_object(feed.feed, true) else '{}' end,
-            'lines', array(select format('taking in the history of %s: %s%%', feed.feed, 100 * feed.step / feed.steps)
+            'next', case
+                when not is_brief or clock_timestamp() < (progress ->> 'since')::timestamptz + interval '5 seconds'
+                    then 'sync'
+            end,
+            'progress', progress
+                || case when feed.step = feed.steps then jsonb_build_object(feed.feed, true) else '{}' end,
+            'lines', array(
+                select format('taking in the history of %s: %s%%', feed.feed, 100 * feed.step / feed.steps)
                 where feed.steps > 1));
     end if;
 
@@ -57,8 +62,8 @@ begin
         perform ops__measure_daily();
         perform ops__observe(true);
     end if;
-    return jsonb_build_object('lines', array(select 'the history is up to date.'
-        where is_operation and not exists (select from ops__inbox)),
+    return jsonb_build_object(
+        'lines', array(select 'the history is up to date.' where is_operation and not exists (select from ops__inbox)),
         'failure', case when is_operation and exists (select from ops__inbox)
             then 'the database refuses a message in ops__inbox.' end);
 end

@@ -1,5 +1,6 @@
 -- Error text holds data values and SQL, so none of it is kept. It only picks one of these sentences.
--- Returns {error_kind, sentence, what may be a name}. dbt's first line says who failed, and the next with text is the database's own.
+-- Returns {error_kind, sentence, what may be a name}. dbt's first line says who failed, and the next with text is the
+-- database's own.
 create or replace function ops__classify(resource_type text, status text, message text) returns text[]
 language plpgsql immutable parallel safe as $$
 declare
@@ -112,7 +113,7 @@ begin
     elsif not found then
         return '{database_error, The database reported an error. See the dbt log.}';
     end if;
-    return array[known.kind, known.sentence || '.', case when not is_from_function then
-        substring(line from '^' || replace(known.named, '@', '[A-Za-z_][A-Za-z0-9_]{0,62}') || '$') end];
+    return array[known.kind, known.sentence || '.', case when not is_from_function
+        then substring(line from '^' || replace(known.named, '@', '[A-Za-z_][A-Za-z0-9_]{0,62}') || '$') end];
 end
 $$;

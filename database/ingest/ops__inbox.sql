@@ -36,8 +36,8 @@ begin
     exception when lock_not_available or deadlock_detected then
         null;
     end;
-    insert into ops__inbox (invocations, results) values (jsonb_strip_nulls(to_jsonb(invocations)),
-        jsonb_strip_nulls(to_jsonb(results)));
+    insert into ops__inbox (invocations, results)
+    values (jsonb_strip_nulls(to_jsonb(invocations)), jsonb_strip_nulls(to_jsonb(results)));
     return false;
 end
 $$;

@@ -33,11 +33,12 @@ begin
     end if;
     perform ops__note_running(invocations, touched);
 
-    select * into runs, moved from ops__split_runs(array(select distinct run_key from ops__run_invocations
-        where invocation_key = any(touched)));
+    select * into runs, moved
+    from ops__split_runs(array(select distinct run_key from ops__run_invocations where invocation_key = any(touched)));
     runs := array(select unnest(runs) union select unnest(left_runs));
     -- The nodes and issues have had what was pruned, and more of its story than comes back now.
-    unsettled := array(select invocation_key from ops__run_invocations
+    unsettled := array(
+        select invocation_key from ops__run_invocations
         where invocation_key = any(touched || moved) and not was_pruned);
     if exists (select from ops__node_results where invocation_key = any(unsettled)) then
         perform ops__settle_nodes(unsettled);
@@ -59,10 +60,17 @@ language sql as $$
     insert into ops__nodes (node_id, node_name, resource_type, package_name, test_type, tested_name, severity)
     select distinct on (id)
         id,
-        coalesce(name, case when kind in ('source', 'unit_test') then split_part(id, '.', -1) else regexp_replace(
-            substr(id, length(kind || split_part(id, '.', 2)) + 3),
-            case kind when 'test' then '[.][0-9a-f]{10}$' when 'model' then '[.]v[0-9][^.]*(?:[.][0-9]+)*$'
-                else '$' end, '') end),
+        coalesce(name, case
+            when kind in ('source', 'unit_test') then split_part(id, '.', -1)
+            else regexp_replace(
+                substr(id, length(kind || split_part(id, '.', 2)) + 3),
+                case kind
+                    when 'test' then '[.][0-9a-f]{10}$'
+                    when 'model' then '[.]v[0-9][^.]*(?:[.][0-9]+)*$'
+                    else '$'
+                end,
+                '')
+        end),
         kind,
         split_part(id, '.', 2),
         case kind when 'unit_test' then 'unit' end,
@@ -101,11 +109,12 @@ begin
 
     added as (
         insert into ops__node_results as stored (
-            started_at, completed_at, execution_seconds, rows_affected, failures, max_loaded_at, invocation_key, node_key,
-            compile_seconds, is_final, is_counted, is_empty, is_baseline, status, outcome, materialization,
-            error_kind, message)
+            started_at, completed_at, execution_seconds, rows_affected, failures,
+            max_loaded_at, invocation_key, node_key, compile_seconds, is_final, is_counted, is_empty, is_baseline,
+            status, outcome, materialization, error_kind, message)
         select
-            started_at, completed_at, execution_seconds, case when built_as is distinct from 'view' then rows_affected end,
+            started_at, completed_at, execution_seconds,
+            case when built_as is distinct from 'view' then rows_affected end,
             -- Most results are tests that passed, and the views put their 0 back.
             case when status is distinct from 'pass' or failures <> 0 then failures end,
             max_loaded_at, invocation_key, node_key, compile_seconds, true, false, is_empty,
@@ -148,17 +157,19 @@ language plpgsql as $$
 begin
     with daily as materialized (
         select
-            node_key, result.started_at::date as day, job_key, count(*) as results, count(*)
-                filter (where result.outcome <> 'skipped') as builds,
-            count(*) filter (where result.outcome = 'failed') as failures, coalesce(sum(execution_seconds), 0) as seconds,
-            sum(rows_affected) as rows
+            node_key, result.started_at::date as day, job_key, count(*) as results,
+            count(*) filter (where result.outcome <> 'skipped') as builds,
+            count(*) filter (where result.outcome = 'failed') as failures,
+            coalesce(sum(execution_seconds), 0) as seconds, sum(rows_affected) as rows
         from unnest(arrived) as result
         inner join ops__run_invocations using (invocation_key)
         inner join ops__runs using (run_key)
         where not was_pruned
         group by 1, 2, 3
     )
-    insert into ops__days as days (node_key, is_month, day, job_key, results, builds, failures, total_seconds, rows_affected)
+    insert into ops__days as days (
+        node_key, is_month, day, job_key,
+        results, builds, failures, total_seconds, rows_affected)
     select
         coalesce(node_key, 0), day is null, coalesce(day, month), coalesce(job_key, 0),
         sign * sum(daily.results), sign * sum(builds), sign * sum(failures), sign * sum(seconds), sign * sum(rows)
@@ -169,7 +180,8 @@ begin
         builds = days.builds + excluded.builds,
         failures = days.failures + excluded.failures,
         total_seconds = days.total_seconds + excluded.total_seconds,
-        rows_affected = coalesce(days.rows_affected + excluded.rows_affected, days.rows_affected, excluded.rows_affected);
+        rows_affected = coalesce(
+            days.rows_affected + excluded.rows_affected, days.rows_affected, excluded.rows_affected);
 
     delete from ops__days as days
     where sign < 0 and days.results = 0 and (is_month, day) in (

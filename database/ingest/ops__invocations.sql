@@ -9,7 +9,8 @@ declare
     key int := (select job_key from ops__jobs where job_hash = ops__job_hash(project, job));
 begin
     if key is null then
-        insert into ops__jobs (job_hash, project_name, job_id) values (ops__job_hash(project, job), project, nullif(job, ''))
+        insert into ops__jobs (job_hash, project_name, job_id)
+        values (ops__job_hash(project, job), project, nullif(job, ''))
         returning job_key into key;
     end if;
     return key;
@@ -17,8 +18,9 @@ end
 $$;
 
 -- The run in which invocations of this job run belong for now. ops__split_runs has the last word.
-create or replace function ops__run_key(job int, job_run text, invocation text, first_at timestamptz,
-    last_at timestamptz) returns int
+create or replace function ops__run_key(
+    job int, job_run text, invocation text, first_at timestamptz, last_at timestamptz)
+returns int
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 declare
     key int;
@@ -39,14 +41,15 @@ $$;
 create or replace function ops__new_run(job int, job_run text, invocation text, first_at timestamptz) returns int
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 declare
-    id text := coalesce((select to_hex(hashtextextended(job_run, job_hash)) from ops__jobs where job_key = job), invocation);
+    id text := coalesce(
+        (select to_hex(hashtextextended(job_run, job_hash)) from ops__jobs where job_key = job), invocation);
     key int;
 begin
     while exists (select from ops__runs where run_id = id) loop
         id := to_hex(hashtextextended(invocation || id, 0));
     end loop;
-    insert into ops__runs (run_id, job_key, job_run_id, started_at) values (id, job, job_run,
-        first_at) returning run_key into key;
+    insert into ops__runs (run_id, job_key, job_run_id, started_at) values (id, job, job_run, first_at)
+    returning run_key into key;
     return key;
 end
 $$;
@@ -75,16 +78,20 @@ language sql stable as $$
         row(
             stored.invocation_key, stored.run_key,
             case
-                when described.given is not distinct from null then case when stored.is_described then stored.started_at
-                    else least(stored.started_at, first_at) end
+                when described.given is not distinct from null then case
+                    when stored.is_described then stored.started_at
+                    else least(stored.started_at, first_at)
+                end
                 when stored.is_described and first_at >= stored.started_at - interval '1 second' is not false
                     then stored.started_at
                 when stored.is_described then least(stored.started_at, described.started_at)
                 else described.started_at
             end,
             case
-                when described.given is not distinct from null then case when stored.is_described then stored.completed_at
-                    else greatest(stored.completed_at, last_at) end
+                when described.given is not distinct from null then case
+                    when stored.is_described then stored.completed_at
+                    else greatest(stored.completed_at, last_at)
+                end
                 when stored.is_described and last_at <= stored.completed_at + interval '1 second' is not false
                     then coalesce(stored.completed_at, described.completed_at)
                 when stored.is_described then greatest(stored.completed_at, described.completed_at)
@@ -98,8 +105,9 @@ language sql stable as $$
             (stored.is_in_elementary or (given).is_in_elementary) is true,
             coalesce(stored.was_pruned, exists (
                 select from ops__pruned
-                where day between coalesce(described.started_at, first_at)::date - 1
-                    and coalesce(described.started_at, first_at)::date + 1
+                where day
+                    between coalesce(described.started_at, first_at)::date - 1
+                        and coalesce(described.started_at, first_at)::date + 1
                     and hashtextextended(invocation_id, 0) = any(id_hashes))),
             invocation_id,
             coalesce(stored.command, (given).command),
@@ -147,8 +155,8 @@ begin
         select
             concat_ws(' ', ops__job_hash(project, job), job_run, alone) as name,
             ops__run_key(
-                ops__job_key(project, job), job_run, min((merged).invocation_id), min((merged).started_at),
-                max((merged).started_at)) as run_key
+                ops__job_key(project, job), job_run, min((merged).invocation_id),
+                min((merged).started_at), max((merged).started_at)) as run_key
         from changes
         where needs_run
         group by project, job, job_run, alone
@@ -164,12 +172,10 @@ begin
     added as (
         insert into ops__run_invocations (
             run_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
-            is_in_elementary, was_pruned,
-            invocation_id, command, dbt_version, revision)
+            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision)
         select
             new_run_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
-            is_in_elementary, was_pruned,
-            invocation_id, command, dbt_version, revision
+            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision
         from placed
         where invocation_key is null
         order by started_at, invocation_id
@@ -178,12 +184,13 @@ begin
 
     updated as (
         update ops__run_invocations as old set (
-            run_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty, is_in_elementary, command,
-            dbt_version, revision
+            run_key, started_at, completed_at, vars_hash,
+            is_described, is_full_refresh, is_empty, is_in_elementary,
+            command, dbt_version, revision
         ) = (
-            new_run_key, placed.started_at, placed.completed_at, placed.vars_hash, placed.is_described,
-            placed.is_full_refresh,
-            placed.is_empty, placed.is_in_elementary, placed.command, placed.dbt_version, placed.revision)
+            new_run_key, placed.started_at, placed.completed_at, placed.vars_hash,
+            placed.is_described, placed.is_full_refresh, placed.is_empty, placed.is_in_elementary,
+            placed.command, placed.dbt_version, placed.revision)
         from placed
         where old.invocation_key = placed.invocation_key
         returning old.invocation_key

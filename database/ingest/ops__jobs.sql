@@ -44,14 +44,18 @@ begin
                 and started_at >= last_run.started_at - interval '16 days'
             union
             (select started_at from ops__runs where job_key = job.job_key and nodes > 0 and (has_builds or not builds)
-                order by started_at desc limit 8));
-        -- With no run ID, a few commands in quick succession are the steps of one run. Pruning leaves the rhythm as it was.
+            order by started_at desc limit 8));
+        -- With no run ID, a few commands in quick succession are the steps of one run. Pruning leaves the rhythm as it
+        -- was.
         if job.usual_wait is null or starts[1] is not null and (
-            select pruned_before is null or pruned_before < last_run.started_at - greatest(interval '16 days',
-                8 * job.usual_wait) from ops__settings)
+            select pruned_before is null
+                or pruned_before < last_run.started_at - greatest(interval '16 days', 8 * job.usual_wait)
+            from ops__settings)
         then
-            job.usual_wait := ops__usual_wait(starts,
-                case when last_run.job_run_id is null and cardinality(starts) < 100 then interval '20 minutes' else '0' end);
+            job.usual_wait := ops__usual_wait(starts, case
+                when last_run.job_run_id is null and cardinality(starts) < 100 then interval '20 minutes'
+                else '0'
+            end);
         end if;
 
         job.last_succeeded_at := (
@@ -64,9 +68,10 @@ begin
             order by started_at desc limit 1);
 
         update ops__jobs set
-            first_started_at = least(first_started_at, (select min(started_at) from ops__runs where job_key = job.job_key)),
-            last_started_at = greatest(last_run.started_at,
-                (select max(started_at) from ops__running where job_key = job.job_key)),
+            first_started_at = least(
+                first_started_at, (select min(started_at) from ops__runs where job_key = job.job_key)),
+            last_started_at = greatest(
+                last_run.started_at, (select max(started_at) from ops__running where job_key = job.job_key)),
             usual_wait = job.usual_wait,
             last_succeeded_at = job.last_succeeded_at,
             misses_deadline_at = case when due is not null then ops__misses_deadline_at(job) end,
@@ -78,10 +83,11 @@ begin
                     min(started_at), (array_agg(broken_node_key order by started_at desc))[1],
                     (array_agg(broken_message order by started_at desc))[1]
                 from ops__runs
-                where job_key = job.job_key and started_at > coalesce(clean_at, '-infinity') and broken_node_key is not null
+                where job_key = job.job_key and started_at > coalesce(clean_at, '-infinity')
+                    and broken_node_key is not null
                     -- Pruning can take the run that ended an old failure.
-                    and started_at >= least(job.broken_since, (select coalesce(pruned_before, '-infinity')
-                        from ops__settings)))
+                    and started_at >= least(
+                        job.broken_since, (select coalesce(pruned_before, '-infinity') from ops__settings)))
         where job_key = job.job_key;
     end loop;
 end

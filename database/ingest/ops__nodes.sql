@@ -9,8 +9,8 @@ begin
             node_key, results.started_at, invocation_key, status, results.outcome, max_loaded_at,
             max(results.started_at) filter (where is_pass) over node as passed_at,
             max(greatest(results.started_at, results.completed_at)) filter (where is_pass) over node as built_at,
-            first_value(invocation_key) over (partition by node_key
-                order by is_pass desc, results.started_at desc) as passed_invocation_key,
+            first_value(invocation_key) over (partition by node_key order by is_pass desc, results.started_at desc)
+                as passed_invocation_key,
             first_value(job_key) over runner as job_key,
             first_value(job_id is not null) over runner as is_named,
             first_value(results.started_at) over runner as job_at,
@@ -29,9 +29,8 @@ begin
     )
 
     insert into ops__node_states (
-        node_key, last_at, last_invocation_key, last_status, last_outcome, max_loaded_at, passed_at,
-        passed_invocation_key, built_at,
-        job_key, job_at, vars_hash)
+        node_key, last_at, last_invocation_key, last_status, last_outcome, max_loaded_at,
+        passed_at, passed_invocation_key, built_at, job_key, job_at, vars_hash)
     select
         new.node_key,
         greatest(new.started_at, old.last_at),
@@ -40,8 +39,10 @@ begin
         case when is_last then new.outcome else old.last_outcome end,
         case when is_last then new.max_loaded_at else old.max_loaded_at end,
         greatest(new.passed_at, old.passed_at),
-        case when new.passed_at >= coalesce(old.passed_at, '-infinity') then new.passed_invocation_key
-            else old.passed_invocation_key end,
+        case
+            when new.passed_at >= coalesce(old.passed_at, '-infinity') then new.passed_invocation_key
+            else old.passed_invocation_key
+        end,
         greatest(new.built_at, old.built_at),
         case when is_runner then new.job_key else old.job_key end,
         case when is_runner then new.job_at else old.job_at end,
@@ -50,16 +51,18 @@ begin
     left join ops__node_states as old using (node_key)
     left join ops__jobs as jobs on jobs.job_key = old.job_key
     cross join lateral (
-        select new.started_at >= old.last_at is not false, old.job_at is null
-            or (is_named, new.job_at) >= (job_id is not null, old.job_at)
+        select
+            new.started_at >= old.last_at is not false,
+            old.job_at is null or (is_named, new.job_at) >= (job_id is not null, old.job_at)
     ) as news (is_last, is_runner)
     on conflict (node_key) do update set (
-        last_at, last_invocation_key, last_status, last_outcome, max_loaded_at, passed_at, passed_invocation_key, built_at,
+        last_at, last_invocation_key, last_status, last_outcome,
+        max_loaded_at, passed_at, passed_invocation_key, built_at,
         job_key, job_at, vars_hash, skipped_at
     ) = (
-        excluded.last_at, excluded.last_invocation_key, excluded.last_status, excluded.last_outcome, excluded.max_loaded_at,
-        excluded.passed_at, excluded.passed_invocation_key, excluded.built_at, excluded.job_key, excluded.job_at,
-        excluded.vars_hash,
+        excluded.last_at, excluded.last_invocation_key, excluded.last_status, excluded.last_outcome,
+        excluded.max_loaded_at, excluded.passed_at, excluded.passed_invocation_key, excluded.built_at,
+        excluded.job_key, excluded.job_at, excluded.vars_hash,
         case when ops__node_states.skipped_at > coalesce(excluded.passed_at, '-infinity')
             then ops__node_states.skipped_at end);
 
@@ -72,11 +75,12 @@ begin
 
     -- With too few checks for a rhythm, a source is expected to be checked daily.
     update ops__node_states as states set check_due_at = ops__overdue_at(last_at, (
-        select coalesce(ops__usual_wait(array_agg(started_at), '20 minutes'),
+        select coalesce(
+            ops__usual_wait(array_agg(started_at), '20 minutes'),
             greatest(interval '1 day', max(started_at) - min(started_at)))
         from (
-            select started_at from ops__node_results where node_key = states.node_key
-                and started_at >= states.last_at - interval '16 days'
+            select started_at from ops__node_results
+            where node_key = states.node_key and started_at >= states.last_at - interval '16 days'
             union
             (select started_at from ops__node_results where node_key = states.node_key order by started_at desc limit 4)
         ) as checks))

@@ -30,7 +30,8 @@ declare
     invocation ops__new_invocation := jsonb_populate_record(null::ops__new_invocation, report - 'results');
 begin
     if coalesce(octet_length(invocation.invocation_id), 0) not between 1 and 512
-        or isfinite(invocation.started_at) is not true then
+        or isfinite(invocation.started_at) is not true
+    then
         perform ops__refuse('an invocation needs a start, and an ID of 1 to 512 bytes');
     end if;
     invocation.job_id := ops__variable(report, 'job_id');

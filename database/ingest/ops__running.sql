@@ -66,6 +66,7 @@ begin
         where killed.invocation_key = running.invocation_key and node_key = any(running.node_keys) and ended_at is null
             and not exists (
                 select from ops__node_results
-                where node_key = nodes.node_key and started_at > running.started_at and (killed.is_empty or not is_empty)));
+                where node_key = nodes.node_key and started_at > running.started_at
+                    and (killed.is_empty or not is_empty)));
 end
 $$;

@@ -1,7 +1,6 @@
 -- The invocations of these runs. Two are the same task when they ran the same nodes.
-create or replace function ops__tasks(runs int[])
-returns table (invocation_key int, run_key int, started_at timestamptz, completed_at timestamptz, task bigint,
-    has_passed boolean)
+create or replace function ops__tasks(runs int[]) returns table (
+    invocation_key int, run_key int, started_at timestamptz, completed_at timestamptz, task bigint, has_passed boolean)
 language sql stable as $$
     select
         invocation_key, run_key, started_at, completed_at, coalesce(ran.task, selection_hash),
@@ -10,8 +9,8 @@ language sql stable as $$
     cross join lateral (
         select
             sum(hashint4(node_key)) filter (where node_key not in (
-                select node_key from ops__nodes where resource_type in ('operation', 'exposure', 'function',
-                    'saved_query'))) as task,
+                select node_key from ops__nodes
+                where resource_type in ('operation', 'exposure', 'function', 'saved_query'))) as task,
             bool_or(outcome = 'failed') as has_failed
         from ops__node_results
         where invocation_key = invocations.invocation_key
@@ -67,7 +66,8 @@ begin
             inner join ops__runs using (run_key)
             window
                 job_run as (partition by job_key, job_run_id order by tasks.started_at, invocation_key),
-                same_task as (partition by job_key, job_run_id, coalesce(task, -invocation_key)
+                same_task as (
+                    partition by job_key, job_run_id, coalesce(task, -invocation_key)
                     order by tasks.started_at, invocation_key)
         )
         select *, bool_or(had_passed and pause > '15 minutes') over (partition by job_key, job_run_id) as comes_again
@@ -119,7 +119,8 @@ begin
         returning stored.invocation_key, parts.run_key as old_run, homes.run_key as new_run
     )
 
-    select array(select invocation_key from moves),
+    select
+        array(select invocation_key from moves),
         array(select unnest(runs) union select unnest(array[old_run, new_run]) from moves)
     into moved, runs;
 end
@@ -134,8 +135,8 @@ language sql stable as $$
             select
                 invocation_key,
                 lead(true) over (partition by run_key, task order by started_at, invocation_key)
-                    or (task is null and lead(true) over (partition by run_key
-                        order by started_at, invocation_key)) as is_tried_again
+                    or (task is null and lead(true) over (partition by run_key order by started_at, invocation_key))
+                    as is_tried_again
             from ops__tasks(runs)
         ) as tasks
         where is_tried_again)
@@ -153,8 +154,9 @@ begin
                 and node_key in (select node_key from ops__nodes where resource_type = 'operation')) as is_final,
             outcome in ('failed', 'warn') and coalesce(
                 max(results.started_at) filter (where outcome in ('failed', 'warn')) over earlier
-                < coalesce(max(results.started_at) filter (where outcome = 'ok' and not results.is_empty) over earlier,
-                    '-infinity'),
+                    < coalesce(
+                        max(results.started_at) filter (where outcome = 'ok' and not results.is_empty) over earlier,
+                        '-infinity'),
                 true) as is_counted
         from ops__run_invocations as invocations
         inner join ops__node_results as results using (invocation_key)
@@ -222,8 +224,9 @@ begin
         dbt_version = commands.dbt_version,
         revision = commands.revision,
         outcome = worst[greatest(worst_place, case when is_unfinished then 3 end)],
-        is_success = (worst[worst_place] in ('ok', 'warn') and finals.skipped_nodes = 0 and not is_unfinished
-            and not is_empty) is true,
+        is_success = (
+            worst[worst_place] in ('ok', 'warn') and finals.skipped_nodes = 0 and not is_unfinished and not is_empty
+        ) is true,
         nodes = finals.nodes,
         failed_models = finals.failed_models,
         failed_tests = finals.failed_tests,
@@ -258,8 +261,9 @@ begin
             min(message) filter (where resource_type = 'operation') as broken_message
         from ops__node_results as results
         inner join ops__nodes using (node_key)
-        where invocation_key = any(array(select invocation_key from ops__run_invocations where run_key = settled.run_key))
-            and is_final
+        where invocation_key = any(array(
+            select invocation_key from ops__run_invocations where run_key = settled.run_key
+        )) and is_final
     ) as finals
     where run.run_key = settled.run_key;
 

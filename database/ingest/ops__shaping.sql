@@ -14,8 +14,8 @@ begin
             from jsonb_array_elements(pairs) as pair, string_to_table(pair ->> 1, '.') as part
             where not exists (
                 select from ops__nodes
-                where node_id = pair ->> 0 and (left(md5(lower(part)), 8) = any(word_hashes)
-                    or lower(column_name) = lower(part)))
+                where node_id = pair ->> 0
+                    and (left(md5(lower(part)), 8) = any(word_hashes) or lower(column_name) = lower(part)))
         ),
 
         unknown as (
@@ -54,9 +54,10 @@ language sql stable as $$
                 when lower(status) in ('error', 'fail', 'runtime error', 'partial success') then 'failed'
                 when lower(status) = 'warn' then coalesce(outcome, 'warn')
                 -- An ephemeral model has no result. When it breaks, dbt skips what is built on it, with this message.
-                when lower(status) = 'skipped' then
-                    case when starts_with(message, 'Compilation Error') or error_kind is not null then 'failed'
-                        else 'skipped' end
+                when lower(status) = 'skipped' then case
+                    when starts_with(message, 'Compilation Error') or error_kind is not null then 'failed'
+                    else 'skipped'
+                end
                 else 'unknown'
             end as verdict
         from unnest(results) as result
@@ -77,26 +78,32 @@ language sql stable as $$
     ),
 
     names as materialized (
-        select case when count(*) > 0 then ops__known_names(jsonb_agg(jsonb_build_array(node_id, error[3]))) end as known
+        select
+            case when count(*) > 0 then ops__known_names(jsonb_agg(jsonb_build_array(node_id, error[3]))) end as known
         from judged
         where error[3] is not null
     )
 
     select array(
         select row(
-            left(invocation_id, 512), ops__node_id(node_id), node_name, lower(status), verdict, started_at, completed_at,
-            nullif(execution_seconds, 'NaN'), compile_seconds,
+            left(invocation_id, 512), ops__node_id(node_id), node_name, lower(status), verdict,
+            started_at, completed_at, nullif(execution_seconds, 'NaN'), compile_seconds,
             -- dbt reports -1 or 0 rows for a view, and 1 for a test.
-            case when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot')
-                and materialization is distinct from 'view'
-                then rows_affected end,
+            case
+                when rows_affected >= 0 and resource_type in ('model', 'seed', 'snapshot')
+                    and materialization is distinct from 'view'
+                then rows_affected
+            end,
             failures,
             -- dbt dates an empty table to the year 1.
             case when max_loaded_at > '0100-01-01' and isfinite(max_loaded_at) then max_loaded_at end,
             case when resource_type in ('model', 'seed', 'snapshot') then materialization end,
             is_full_refresh, error[1],
-            case when error[3] is not null and (select known from names) ? jsonb_build_array(node_id, error[3])::text
-                then format('%s: %s.', rtrim(error[2], '.'), error[3]) else error[2] end
+            case
+                when error[3] is not null and (select known from names) ? jsonb_build_array(node_id, error[3])::text
+                    then format('%s: %s.', rtrim(error[2], '.'), error[3])
+                else error[2]
+            end
         )::ops__new_result
         from judged)
 $$;

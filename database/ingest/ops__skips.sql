@@ -44,7 +44,8 @@ begin
 end
 $$;
 
-create or replace function ops__skips(pass uuid, run int) returns table (invocation_id text, cause_id text, node_id text)
+create or replace function ops__skips(pass uuid, run int)
+returns table (invocation_id text, cause_id text, node_id text)
 language plpgsql stable security definer rows 10 set enable_seqscan = off set plan_cache_mode = force_generic_plan as $$
 begin
     perform ops__admits(pass);
@@ -54,8 +55,8 @@ begin
     cross join ops__skipped_for(invocation_key) as skips
     inner join ops__nodes as causes on causes.node_key = skips.cause_key
     inner join ops__nodes as skipped on skipped.node_key = skips.node_key
-    where run_key = run
-        and exists (select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped');
+    where run_key = run and exists (
+        select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped');
 end
 $$;
 
@@ -65,8 +66,9 @@ language plpgsql set enable_nestloop = off set enable_seqscan = on as $$
 declare
     invocation int;
 begin
-    if not exists (select from ops__node_results where invocation_key = any(touched)
-        and outcome in ('failed', 'skipped')) then
+    if not exists (
+        select from ops__node_results where invocation_key = any(touched) and outcome in ('failed', 'skipped'))
+    then
         return;
     end if;
 
@@ -77,8 +79,8 @@ begin
             and started_at > coalesce(passed_at, '-infinity')
         order by node_key, started_at desc)
         union
-        select last_invocation_key from ops__issues where closed_at is null and last_invocation_key = any(touched)
-            and severity = 'error'
+        select last_invocation_key from ops__issues
+        where closed_at is null and last_invocation_key = any(touched) and severity = 'error'
     loop
         with skips as materialized (
             select * from ops__skipped_for(invocation)
@@ -95,7 +97,8 @@ begin
             skipped_at = results.started_at,
             skip_reason = 'skipped',
             skipped_for = coalesce(causes.keys, array(
-                select node_key from ops__node_results where invocation_key = invocation and outcome = 'failed' limit 20))
+                select node_key from ops__node_results
+                where invocation_key = invocation and outcome = 'failed' limit 20))
         from ops__node_results as results
         inner join ops__nodes using (node_key)
         left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes
@@ -105,7 +108,8 @@ begin
             and results.started_at > coalesce(states.passed_at, '-infinity');
     end loop;
 
-    -- An orchestrator never starts the tasks below a failed one, so dbt reports no skip of what that job would have built.
+    -- An orchestrator never starts the tasks below a failed one, so dbt reports no skip of what that job would have
+    -- built.
     with failed as materialized (
         select issues.node_key, issues.last_seen_at, runs.job_key
         from ops__issues as issues
@@ -113,8 +117,8 @@ begin
         inner join ops__runs as runs using (run_key)
         where issues.closed_at is null and alert_kind = 'model_failed' and invocation_key = any(touched)
             and job_run_id is not null
-            and not exists (select from ops__node_results
-                where invocation_key = invocations.invocation_key and outcome = 'skipped')
+            and not exists (
+                select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped')
     )
     update ops__node_states as states set
         skipped_at = last_seen_at, skip_reason = 'never_started', skipped_for = array[failed.node_key]
@@ -122,7 +126,6 @@ begin
     inner join failed on failed.node_key = below.root_key
     inner join ops__nodes as nodes on nodes.node_key = below.node_key
     where states.node_key = below.node_key and nodes.is_built and states.job_key = failed.job_key
-        and states.last_at < last_seen_at
-        and states.skipped_at is null;
+        and states.last_at < last_seen_at and states.skipped_at is null;
 end
 $$;

@@ -3,8 +3,8 @@
 do $install$
 declare
     release constant jsonb := current_setting('warehouse_ops.release');
-    newest_format constant int := (select max(substring(name from '[0-9]+')::int)
-        from jsonb_object_keys(release -> 'migrations') as name);
+    newest_format constant int := (
+        select max(substring(name from '[0-9]+')::int) from jsonb_object_keys(release -> 'migrations') as name);
     home constant oid := (select oid from pg_namespace where nspname = release ->> 'schema');
     holder constant jsonb := release -> 'target';
     keeper oid;
@@ -36,7 +36,8 @@ begin
     -- A schema that was renamed, or restored under another name, belongs to the target that now finds it.
     if stored ->> 'schema' <> release ->> 'schema' then
         delete from ops__state where starts_with(key, 'target of ');
-        update ops__views set place = jsonb_set(place, '{0}', release -> 'schema') where place -> 0 = stored -> 'schema';
+        update ops__views set place = jsonb_set(place, '{0}', release -> 'schema')
+        where place -> 0 = stored -> 'schema';
         select jsonb_object_agg(key, value) into stored from ops__state;
     end if;
 
@@ -80,7 +81,8 @@ begin
                 execute statement;
                 exit;
             exception when invalid_function_definition then
-                -- Its result or a parameter's name has changed. The old one steps aside, because a view can still call it.
+                -- Its result or a parameter's name has changed. The old one steps aside, because a view can still
+                -- call it.
                 get stacked diagnostics hint = pg_exception_hint;
                 retired := to_regprocedure(substring(hint from '"?ops__.*[)]'));
                 if retired is null then

@@ -17,7 +17,8 @@ language sql stable as $$
             and obj_description(oid, 'pg_proc') = 'Private to warehouse_ops.')
 $$;
 
-create or replace function ops__finish_install(release jsonb, new_format int, old_format int, tables oid[], functions oid[])
+create or replace function ops__finish_install(
+    release jsonb, new_format int, old_format int, tables oid[], functions oid[])
 returns void
 language plpgsql as $$
 declare
@@ -28,11 +29,14 @@ begin
         from unnest(ops__own_functions()) as oid
         where oid <> all(functions) and ops__views_on(array[oid], '{}') = '{}'
         union all
-        select format('comment on %s %s is %L', case relkind when 'r' then 'table' when 'S' then 'sequence' else 'type' end,
+        select format('comment on %s %s is %L',
+            case relkind when 'r' then 'table' when 'S' then 'sequence' else 'type' end,
             oid::regclass, 'Private to warehouse_ops.')
         from pg_class
-        where relkind in ('r', 'S', 'c') and (oid = any(tables) or old_format = 1 and oid in (
-            'ops__state'::regclass, 'ops__secret'::regclass, 'ops__imported_manifests'::regclass))
+        where relkind in ('r', 'S', 'c') and (
+            oid = any(tables)
+            or old_format = 1
+                and oid in ('ops__state'::regclass, 'ops__secret'::regclass, 'ops__imported_manifests'::regclass))
         union all
         select format('comment on function %s is %L', oid::regprocedure, 'Private to warehouse_ops.')
         from unnest(functions) as oid
@@ -43,7 +47,8 @@ begin
             set intervalstyle = 'postgres' set extra_float_digits = 1 set bytea_output = 'hex'
             set quote_all_identifiers = off set transform_null_equals = off set array_nulls = on
             set standard_conforming_strings = on set jit = off set work_mem = '64MB' set plan_cache_mode = %s
-        $sql$, oid::regprocedure, current_schema, coalesce(substring(own from 'force_generic_plan'), 'force_custom_plan'))
+        $sql$,
+            oid::regprocedure, current_schema, coalesce(substring(own from 'force_generic_plan'), 'force_custom_plan'))
         from pg_proc, array_to_string(proconfig, ' ') as own
         where oid = any(functions) and (prosecdef or own like '%search_path%')
     loop
@@ -64,11 +69,14 @@ $$;
 -- dbt would drop the table to build the node, and the history with it.
 create or replace function ops__refuse_namesakes(resources jsonb) returns void
 language sql as $$
-    select ops__refuse(format('%s would replace %s, which holds the package''s history. Give it another name or schema.',
+    select ops__refuse(format(
+        '%s would replace %s, which holds the package''s history. Give it another name or schema.',
         resource ->> 'node_id', ops__name(relation)))
-    from jsonb_path_query(resources, '$[*] ? (@.identifier like_regex "^ops__" flag "i" && !(@.node_id starts with "source."))') as resource,
-        ops__find(ops__place(jsonb_build_array(resource -> 'schema', resource -> 'identifier',
-            resource -> 'relation_name'))) as relation
+    from
+        jsonb_path_query(resources,
+            '$[*] ? (@.identifier like_regex "^ops__" flag "i" && !(@.node_id starts with "source."))') as resource,
+        ops__find(ops__place(
+            jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name'))) as relation
     where relation = any(ops__own_relations())
 $$;
 

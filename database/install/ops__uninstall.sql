@@ -24,8 +24,8 @@ begin
         where role is not null
     ) || array['drop function ops__on_elementary cascade'] || ops__drop_statements(
         views || ops__format_1_objects() || ops__format_1_indexes() || ops__own_relations() || array(
-            select typrelid from pg_type where typnamespace = home
-                and obj_description(oid, 'pg_type') = 'Private to warehouse_ops.'),
+            select typrelid from pg_type
+            where typnamespace = home and obj_description(oid, 'pg_type') = 'Private to warehouse_ops.'),
         array_remove(ops__own_functions(), 'ops__on_elementary'::regproc::oid) || ops__format_1_functions())
     loop
         execute statement;
@@ -49,9 +49,9 @@ language sql stable as $$
         select format('drop %s %s', kind, string_agg(distinct name, ', '))
         from (
             select ops__kind(relkind), ops__name(oid) from pg_class
-            where oid = any(relations)
-                and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = pg_class.oid
-                    and deptype = 'i' and relkind = 'S')
+            where oid = any(relations) and not exists (
+                select from pg_depend
+                where classid = 'pg_class'::regclass and objid = pg_class.oid and deptype = 'i' and relkind = 'S')
             union all
             select 'function', oid::regprocedure::text from unnest(functions) as oid
         ) as objects (kind, name)

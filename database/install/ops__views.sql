@@ -1,11 +1,13 @@
 -- Changes with the view's definition, its columns' names and those of what it reads, and takes no lock to compute.
 create or replace function ops__view_fingerprint(relation oid, view jsonb) returns text
 language sql stable as $$
-    select md5(view::text || rule.ev_action::text || array(
-        select attname from pg_attribute where attrelid = relation order by attnum)::text || array(
-        select distinct ops__name(refobjid) from pg_depend
-        where classid = 'pg_rewrite'::regclass and objid = rule.oid and refclassid = 'pg_class'::regclass
-        order by 1)::text)
+    select md5(
+        view::text || rule.ev_action::text
+        || array(select attname from pg_attribute where attrelid = relation order by attnum)::text
+        || array(
+            select distinct ops__name(refobjid) from pg_depend
+            where classid = 'pg_rewrite'::regclass and objid = rule.oid and refclassid = 'pg_class'::regclass
+            order by 1)::text)
     from pg_rewrite as rule
     where rule.ev_class = relation and rule.rulename = '_RETURN'
 $$;
@@ -44,18 +46,21 @@ begin
     if not ops__may_build(context) then
         return '"SKIPPED"';
     elsif ops__is_upgrading() then
-        perform ops__refuse('the upgrade has not taken in the whole history, so the old view stays. Build the package again.');
+        perform ops__refuse(
+            'the upgrade has not taken in the whole history, so the old view stays. Build the package again.');
     end if;
     set local lock_timeout = '30s';
     perform pg_advisory_xact_lock(hashtext('warehouse_ops view'), hashtext(name));
     set local lock_timeout = '1s';
     existing := ops__find(place);
-    if ops__view_fingerprint(existing, view) = (select fingerprint from ops__views where model_name = view ->> 'name') then
+    if ops__view_fingerprint(existing, view) = (select fingerprint from ops__views where model_name = view ->> 'name')
+    then
         return '"UNCHANGED"';
     elsif (select relkind <> 'v' from pg_class where oid = existing) and not ops__has_format_1()
         and not exists (select from ops__views where model_name = view ->> 'name')
     then
-        perform ops__refuse(format('%s is not the package''s, so it stays. Give the model %s an +alias, or the package another +schema.',
+        perform ops__refuse(format(
+            '%s is not the package''s, so it stays. Give the model %s an +alias, or the package another +schema.',
             name, view ->> 'name'));
     end if;
 
@@ -81,8 +86,8 @@ begin
                 perform pg_sleep(1);
             when dependent_objects_still_exist then
                 get stacked diagnostics detail = pg_exception_detail;
-                raise '% must be dropped to be rebuilt, but %. Nothing changed. Drop what depends on it and build again.',
-                name, detail;
+                raise '% must be dropped to be rebuilt, but %. '
+                    'Nothing changed. Drop what depends on it and build again.', name, detail;
         end;
     end loop;
 

@@ -30,7 +30,8 @@ begin
         elsif name = 'snoozed_until' then
             until := ops__to_time(value #>> '{}');
             if until > now() is not true then
-                perform ops__refuse(name, value, 'a time in the future, such as 2030-01-31 09:00, in UTC unless it names its offset');
+                perform ops__refuse(name, value,
+                    'a time in the future, such as 2030-01-31 09:00, in UTC unless it names its offset');
             end if;
             value := to_jsonb(until);
         end if;
@@ -46,7 +47,8 @@ language plpgsql security definer as $$
 declare
     changes constant jsonb := ops__read_changes(payload -> 'changes');
     given constant text[] := ops__items(payload -> 'issue_id');
-    who constant text := coalesce(nullif(left(payload ->> 'actor', 200), '') || ' (' || ops__caller() || ')', ops__caller());
+    who constant text := coalesce(
+        nullif(left(payload ->> 'actor', 200), '') || ' (' || ops__caller() || ')', ops__caller());
     ids text[];
     wrong jsonb;
 begin
@@ -54,8 +56,9 @@ begin
         perform ops__refuse('issue_id', payload -> 'issue_id',
             'an issue_id from ops_alerts, ops_issues or ops_row_issues, or a list of them');
     elsif exists (
-        select from (select payload ->> 'version' union all select value
-            from jsonb_each_text(payload -> 'versions')) as versions (number)
+        select from (
+            select payload ->> 'version' union all select value from jsonb_each_text(payload -> 'versions')
+        ) as versions (number)
         where number !~ '^[0-9]{1,9}$')
     then
         perform ops__refuse('version', coalesce(payload -> 'versions', payload -> 'version'),
@@ -72,8 +75,9 @@ begin
         perform ops__observe(true);
     end if;
 
-    select array_agg(distinct coalesce(merged_into, id)), jsonb_agg(id)
-        filter (where issues.issue_id is null and rows.issue_id is null) -> 0
+    select
+        array_agg(distinct coalesce(merged_into, id)),
+        jsonb_agg(id) filter (where issues.issue_id is null and rows.issue_id is null) -> 0
     into ids, wrong
     from unnest(given) as id
     left join ops__issues as issues on issues.issue_id = id
@@ -88,7 +92,7 @@ begin
     where coalesce(version, 0) <> coalesce(payload -> 'versions' ->> id, payload ->> 'version')::int;
     if wrong is not null then
         raise 'conflict: someone has changed % since you read it. Nothing changed. Read it again.',
-        ops__first_few(ops__items(wrong), ', ')
+            ops__first_few(ops__items(wrong), ', ')
             using errcode = 'OPS04', detail = wrong;
     end if;
 
@@ -96,7 +100,7 @@ begin
         select
             id, coalesce(old.version, 0) + 1 as next_version, new.*, severity, failures,
             (select string_agg(key || ': ' || coalesce(value #>> '{}', '(cleared)'), '; ')
-            from jsonb_each(changes) where value <> coalesce(to_jsonb(old) -> key, 'null')) as detail
+                from jsonb_each(changes) where value <> coalesce(to_jsonb(old) -> key, 'null')) as detail
         from unnest(ids) as id
         left join ops__notes as old on old.issue_id = id
         left join ops__issues as issues on issues.issue_id = id
@@ -106,25 +110,23 @@ begin
     written as (
         insert into ops__notes (
             issue_id, version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until,
-            snoozed_severity,
-            snoozed_failures, annotated_at, annotated_by)
+            snoozed_severity, snoozed_failures, annotated_at, annotated_by)
         select
             id, next_version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until,
             case when changes ? 'snoozed_until' then severity else snoozed_severity end,
             case when changes ? 'snoozed_until' then failures else snoozed_failures end, now(), who
         from wanted
-        where detail is not null or changes ->> 'snoozed_until' is not null
-            and ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
+        where detail is not null
+            or changes ->> 'snoozed_until' is not null
+                and ops__is_worse(severity, failures, snoozed_severity, snoozed_failures)
         on conflict (issue_id) do update set (
-            version, workflow_status, assignee, note, ticket_url, verdict, priority, snoozed_until, snoozed_severity,
-            snoozed_failures,
-            annotated_at, annotated_by
+            version, workflow_status, assignee, note, ticket_url,
+            verdict, priority, snoozed_until, snoozed_severity,
+            snoozed_failures, annotated_at, annotated_by
         ) = (
             excluded.version, excluded.workflow_status, excluded.assignee, excluded.note, excluded.ticket_url,
-            excluded.verdict,
-            excluded.priority, excluded.snoozed_until, excluded.snoozed_severity, excluded.snoozed_failures,
-            excluded.annotated_at,
-            excluded.annotated_by)
+            excluded.verdict, excluded.priority, excluded.snoozed_until, excluded.snoozed_severity,
+            excluded.snoozed_failures, excluded.annotated_at, excluded.annotated_by)
         returning issue_id
     )
 
@@ -134,7 +136,8 @@ begin
     if changes ->> 'verdict' = 'accepted' then
         perform ops__accept(ids);
     end if;
-    return (select jsonb_object_agg(id, coalesce(version, 0)) from unnest(ids) as id left join ops__notes on issue_id = id);
+    return (
+        select jsonb_object_agg(id, coalesce(version, 0)) from unnest(ids) as id left join ops__notes on issue_id = id);
 end
 $$;
 

@@ -8,7 +8,9 @@ declare
     dlt_loads constant regclass := ops__find(jsonb_build_array(journal #> '{place, 0}', '_dlt_loads'));
     is_dlt constant boolean := relation = dlt_loads and journal -> 'columns' = '{}';
     own_names constant jsonb := case
-        when is_dlt then '{"account_id": "schema_name", "loaded_at": "inserted_at"}' else journal -> 'columns' end;
+        when is_dlt then '{"account_id": "schema_name", "loaded_at": "inserted_at"}'
+        else journal -> 'columns'
+    end;
     fields jsonb;
     missing text;
 begin
@@ -43,15 +45,19 @@ begin
     return format(
         'select %s as account_id, %s::timestamptz as loaded_at, %s::date as first_day, %s::date as last_day, '
         'case when %s then %s::text else ''uncommitted'' end as status, %s from %s as journal %s',
-        fields ->> 'account_id', fields ->> 'loaded_at', coalesce(fields ->> 'window_start', 'null'),
-        coalesce(fields ->> 'window_end', 'null'),
+        fields ->> 'account_id', fields ->> 'loaded_at',
+        coalesce(fields ->> 'window_start', 'null'), coalesce(fields ->> 'window_end', 'null'),
         coalesce(fields ->> '_dlt_load_id' || ' in (select load_id::text from ' || dlt_loads || $sql$
             where status::text = '0')$sql$, 'true'),
-        case when is_dlt then $sql$(case journal.status::text when '0' then 'loaded' else 'failed' end)$sql$
-            else coalesce(fields ->> 'status', 'null') end,
-        case when (select relkind in ('r', 'p') from pg_class where oid = relation)
-            then 'journal.xmin::text::bigint as written_by, journal.ctid as written_at'
-            else 'null::bigint as written_by, null::tid as written_at' end,
+        case
+            when is_dlt then $sql$(case journal.status::text when '0' then 'loaded' else 'failed' end)$sql$
+            else coalesce(fields ->> 'status', 'null')
+        end,
+        case
+            when (select relkind in ('r', 'p') from pg_class where oid = relation)
+                then 'journal.xmin::text::bigint as written_by, journal.ctid as written_at'
+            else 'null::bigint as written_by, null::tid as written_at'
+        end,
         relation,
         -- Reading a time from text is slow, so it is done once a row.
         case when fields::text like '%ops\_\_to\_time%' then 'offset 0' end);
@@ -69,8 +75,11 @@ begin
     return query execute format($query$
         select
             null::text, account_id,
-            case when status <> 'loaded'
-                then case lower(btrim(status)) when 'failed' then true when 'loaded' then false end else false end as is_failed,
+            case
+                when status <> 'loaded'
+                    then case lower(btrim(status)) when 'failed' then true when 'loaded' then false end
+                else false
+            end as is_failed,
             -- A time in the future would keep an account from ever being late.
             loaded_at > '-infinity' and loaded_at < $1 as is_timed,
             case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
@@ -109,7 +118,9 @@ create or replace function ops__accounts(pass uuid) returns table (
 language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     with journals as materialized (
         select row_number() over () as journal_key, journal ->> 'platform' as platform, journal
-        from (select distinct jsonb_array_elements(journals) from ops__projects where ops__admits(pass)) as listed (journal)
+        from (
+            select distinct jsonb_array_elements(journals) from ops__projects where ops__admits(pass)
+        ) as listed (journal)
     ),
 
     blocks as materialized (
@@ -126,7 +137,8 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
             max(last_at) filter (where is_failed and is_timed) as failed_at,
             coalesce(sum(entries) filter (where is_loaded), 0) as loads,
             coalesce(sum(entries) filter (where is_failed), 0) as failed_loads,
-            -- For a failed row with no time, the order of writing says whether it came last. A view has only its window.
+            -- For a failed row with no time, the order of writing says whether it came last. A view has only its
+            -- window.
             coalesce(
                 (min(age) filter (where is_untimed_failure), max(written_at) filter (where is_loaded))
                     < (min(age) filter (where is_loaded), max(written_at) filter (where is_untimed_failure)),
@@ -138,7 +150,8 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     -- `reach` is the last day that the windows of earlier blocks cover.
     spans as (
         select
-            platform, account_id, '0001-01-01'::date + 62 * block as start, bit_or(bits) & ((1::bigint << 62) - 1) as bits,
+            platform, account_id, '0001-01-01'::date + 62 * block as start,
+            bit_or(bits) & ((1::bigint << 62) - 1) as bits,
             max(last_day) as last_day, coalesce(max(max(last_day)) over earlier, min(first_day) - 1) as reach
         from blocks
         where is_loaded and block is not null
@@ -160,12 +173,14 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     accounts as (
         select
             platform, account_id,
-            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || problem || '.' as problem,
+            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}')
+                || problem || '.' as problem,
             min(journal ->> 'place')::jsonb as place, max(last_loaded_at) as last_loaded_at,
             max(last_loaded_at) + min((journal ->> 'late_after_hours')::float8) * interval '1 hour' as late_at,
             max(failed_at) filter (where failed_at > last_loaded_at is not false) as failed_at,
             sum(loads)::bigint as loads, sum(failed_loads)::bigint as failed_loads,
-            bool_or(failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true as last_load_failed
+            bool_or(failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true
+                as last_load_failed
         from sums
         inner join journals using (journal_key)
         group by 1, 2, 3
@@ -176,5 +191,6 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
         failed_at, loads, failed_loads, last_load_failed, last_day, missing::int
     from accounts
     -- As arrays, so that rows with no account find each other too.
-    left join days on array[days.platform, days.account_id, null] = array[accounts.platform, accounts.account_id, problem]
+    left join days
+        on array[days.platform, days.account_id, null] = array[accounts.platform, accounts.account_id, problem]
 $$;

@@ -2,7 +2,8 @@
 create or replace function ops__read_journals(settings jsonb, sources jsonb) returns jsonb
 language plpgsql as $$
 declare
-    shape constant text := 'a list of journals, each with source and table, and optionally platform, columns and late_after_hours';
+    shape constant text :=
+        'a list of journals, each with source and table, and optionally platform, columns and late_after_hours';
     names constant text[] := '{account_id, window_start, window_end, loaded_at, status, _dlt_load_id}';
     reload jsonb;
     place jsonb;
@@ -34,9 +35,8 @@ begin
         perform ops__checked('a column in ops_reloads', value, 'name') from jsonb_each(columns);
         journals := journals || jsonb_build_object(
             'place', place, 'platform', coalesce(reload ->> 'platform', reload ->> 'source'), 'columns', columns,
-            'late_after_hours', ops__checked(
-                'late_after_hours in ops_reloads', coalesce(reload -> 'late_after_hours', settings -> 'late_after_hours'),
-                'positive'));
+            'late_after_hours', ops__checked('late_after_hours in ops_reloads',
+                coalesce(reload -> 'late_after_hours', settings -> 'late_after_hours'), 'positive'));
     end loop;
     return journals;
 end
@@ -56,8 +56,10 @@ language sql as $$
     from jsonb_array_elements(journals) as journal,
         ops__find(journal -> 'place') as relation,
         jsonb_each_text(journal -> 'columns') as mapped,
-        lateral (select array_agg(attname::text order by attnum) as names from pg_attribute
-            where attrelid = relation and attnum > 0 and not attisdropped) as existing
+        lateral (
+            select array_agg(attname::text order by attnum) as names from pg_attribute
+            where attrelid = relation and attnum > 0 and not attisdropped
+        ) as existing
     where mapped.value <> all(existing.names)
 $$;
 

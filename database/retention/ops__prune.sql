@@ -1,8 +1,8 @@
 -- Archived issues go with the runs of their time, unless someone annotated them.
 create or replace function ops__is_expired(issue_id text, closed_at timestamptz, cutoff timestamptz) returns boolean
 language sql stable as $$
-    select closed_at < cutoff is true and not exists (select from ops__notes
-        where ops__notes.issue_id = ops__is_expired.issue_id)
+    select closed_at < cutoff is true
+        and not exists (select from ops__notes where ops__notes.issue_id = ops__is_expired.issue_id)
 $$;
 
 -- Old runs that stay: those that a node's state, an issue, a deadline or an unfinished command points to, and each
@@ -36,18 +36,22 @@ declare
     invocations int[];
     counts jsonb;
 begin
-    select array_agg(run_key), jsonb_build_object('runs', count(outcome), 'ops__runs', count(*), 'after',
-        jsonb_agg(position order by started_at desc, run_key desc) -> 0)
+    select
+        array_agg(run_key),
+        jsonb_build_object(
+            'runs', count(outcome), 'ops__runs', count(*),
+            'after', jsonb_agg(position order by started_at desc, run_key desc) -> 0)
     into runs, counts
     from (
-        select *, jsonb_build_array(started_at, run_key) as position, sum(greatest(nodes, 100))
-            over (order by started_at, run_key) - nodes as before
+        select
+            *, jsonb_build_array(started_at, run_key) as position,
+            sum(greatest(nodes, 100)) over (order by started_at, run_key) - nodes as before
         from (
             select * from ops__runs
             where coalesce(completed_at, started_at) < cutoff and started_at < cutoff
                 and run_key not in (select unnest(spared))
-                and (started_at, run_key) > (coalesce((after ->> 0)::timestamptz, '-infinity'),
-                    coalesce((after ->> 1)::int, 0))
+                and (started_at, run_key)
+                    > (coalesce((after ->> 0)::timestamptz, '-infinity'), coalesce((after ->> 1)::int, 0))
             order by started_at, run_key
             limit 200
         ) as oldest
@@ -78,8 +82,8 @@ $$;
 -- Not while another schema follows it and this one does not: that is production's, seen from another target.
 create or replace function ops__may_prune_elementary() returns boolean
 language sql stable as $$
-    select ops__trigger_on(results) is not null or not exists (select from pg_trigger
-        where tgrelid = results and starts_with(tgname, 'warehouse_ops_'))
+    select ops__trigger_on(results) is not null
+        or not exists (select from pg_trigger where tgrelid = results and starts_with(tgname, 'warehouse_ops_'))
     from ops__elementary('dbt_run_results') as results
 $$;
 
@@ -100,18 +104,22 @@ language sql as $$
             and invocation_id not in (select unnest($2))$sql$
         from unnest(ops__elementary_history()) as name
         union all
-        select ops__elementary('elementary_test_results'), 'detected_at < $1 and invocation_id not in (select unnest($2))'
+        select ops__elementary('elementary_test_results'),
+            'detected_at < $1 and invocation_id not in (select unnest($2))'
         union all
-        select ops__elementary('test_result_rows'), format('detected_at < $1 and not exists (select from %s as test '
-            'where test.id = old.elementary_test_results_id and (test.detected_at >= $1 or test.invocation_id = any($2)))', tests)
+        select ops__elementary('test_result_rows'), format(
+            'detected_at < $1 and not exists (select from %s as test where test.id = old.elementary_test_results_id '
+            'and (test.detected_at >= $1 or test.invocation_id = any($2)))', tests)
         from ops__elementary('elementary_test_results') as tests
         where tests is not null
     )
-    select coalesce(jsonb_agg(jsonb_build_array(ops__name(relation), ops__slice(pages, step, steps) || ' and ' || condition)
+    select coalesce(jsonb_agg(
+        jsonb_build_array(ops__name(relation), ops__slice(pages, step, steps) || ' and ' || condition)
         order by md5(concat(current_date, relation, step))), '[]')
     from targets, ops__pages(relation) as pages, lateral (select (pages / 10000 + 1)::int) as counted (steps),
         generate_series(0, steps - 1) as step
-    where has_table_privilege(relation, 'delete') and (relation = any(ops__own_relations()) or ops__may_prune_elementary())
+    where has_table_privilege(relation, 'delete')
+        and (relation = any(ops__own_relations()) or ops__may_prune_elementary())
 $$;
 
 -- One committed step of the operation, or of the hook's few seconds a day. Stopping anywhere leaves whole runs.
@@ -120,10 +128,13 @@ language plpgsql security definer as $$
 declare
     is_hook constant boolean := not context ? 'arguments';
     settings constant jsonb := ops__read_settings(context);
-    arguments constant jsonb := case when is_hook then jsonb_build_object('days', settings -> 'retention_days')
-        else ops__arguments(context, 'prune', '{days, dry_run}') end;
+    arguments constant jsonb := case
+        when is_hook then jsonb_build_object('days', settings -> 'retention_days')
+        else ops__arguments(context, 'prune', '{days, dry_run}')
+    end;
     days constant float8 := ops__checked('days', arguments -> 'days', 'positive');
-    is_dry constant boolean := ops__checked('dry_run', coalesce(arguments -> 'dry_run', 'false'), 'true, false') = '"true"';
+    is_dry constant boolean :=
+        ops__checked('dry_run', coalesce(arguments -> 'dry_run', 'false'), 'true, false') = '"true"';
     progress jsonb := coalesce(context -> 'progress', jsonb_build_object('since', now(), 'counts', '{}'::jsonb));
     cutoff constant timestamptz := (progress ->> 'since')::timestamptz - days * interval '24 hours';
     spared int[];
@@ -135,7 +146,8 @@ begin
     if ops__is_upgrading() then
         perform ops__refuse('the upgrade is not finished. Run: dbt run --select package:warehouse_ops');
     elsif not context ? 'progress' and ops__is_behind_elementary() then
-        perform ops__refuse('elementary holds runs that are not taken in. Run `dbt run-operation warehouse_ops.sync` first');
+        perform ops__refuse(
+            'elementary holds runs that are not taken in. Run `dbt run-operation warehouse_ops.sync` first');
     end if;
     spared := ops__spared_runs(cutoff);
 
@@ -144,22 +156,26 @@ begin
         perform ops__forget_lost();
         update ops__settings set pruned_before = greatest(pruned_before, cutoff) where not is_dry;
         counts := ops__prune_runs(cutoff, spared, progress -> 'after', is_dry);
-        progress := progress || case when counts is null then '{"slice": 0}'
-            else jsonb_build_object('after', counts -> 'after') end;
+        progress := progress
+            || case when counts is null then '{"slice": 0}' else jsonb_build_object('after', counts -> 'after') end;
     else
         target := ops__prune_plan() -> (progress -> 'slice')::int;
         if target is null then
-            return jsonb_build_object('lines', case when is_hook then '{}'
-                else ops__prune_summary(progress -> 'counts', is_dry) end);
+            return jsonb_build_object(
+                'lines', case when is_hook then '{}' else ops__prune_summary(progress -> 'counts', is_dry) end);
         end if;
-        execute format(case when is_dry then 'select count(*) from %s as old where %s'
-            else 'with deleted as (delete from %s as old where %s returning 1) select count(*) from deleted' end,
+        execute format(
+            case
+                when is_dry then 'select count(*) from %s as old where %s'
+                else 'with deleted as (delete from %s as old where %s returning 1) select count(*) from deleted'
+            end,
             target ->> 0, target ->> 1)
         into deleted
         using cutoff, array(
             select invocation_id from ops__runs as runs inner join ops__run_invocations using (run_key)
-            where run_key = any(spared) or runs.started_at between cutoff - interval '3 days' and cutoff + interval '1 day'
-                and coalesce(runs.completed_at, runs.started_at) >= cutoff);
+            where run_key = any(spared)
+                or runs.started_at between cutoff - interval '3 days' and cutoff + interval '1 day'
+                    and coalesce(runs.completed_at, runs.started_at) >= cutoff);
         counts := jsonb_build_object(target ->> 0, deleted);
         progress := progress || jsonb_build_object('slice', (progress -> 'slice')::int + 1);
     end if;
@@ -167,25 +183,28 @@ begin
     progress := jsonb_set(progress, '{counts}', (progress -> 'counts') || coalesce((
         select jsonb_object_agg(key, value::bigint + coalesce((progress -> 'counts' -> key)::bigint, 0))
         from jsonb_each(counts - 'after')), '{}'));
-    return jsonb_build_object('progress', progress,
+    return jsonb_build_object(
+        'progress', progress,
         'next', case when not is_hook or clock_timestamp() < (progress ->> 'since')::timestamptz + interval '5 seconds'
             then 'prune' end);
 exception when others then
     if is_hook then
-        return ops__report(jsonb_build_array(array['prune_failed', 'old history was not all deleted: ' || sqlerrm,
-            format('dbt run-operation warehouse_ops.prune --args ''{days: %s}''', days)]), settings,
-            settings ->> 'checks' = 'error');
+        return ops__report(
+            jsonb_build_array(array['prune_failed', 'old history was not all deleted: ' || sqlerrm,
+                format('dbt run-operation warehouse_ops.prune --args ''{days: %s}''', days)]),
+            settings, settings ->> 'checks' = 'error');
     end if;
-    return jsonb_build_object('lines', ops__prune_summary(progress -> 'counts', is_dry), 'failure',
-        format('prune stopped: %s. It is safe to run again.', sqlerrm));
+    return jsonb_build_object(
+        'lines', ops__prune_summary(progress -> 'counts', is_dry),
+        'failure', format('prune stopped: %s. It is safe to run again.', sqlerrm));
 end
 $$;
 
 create or replace function ops__prune_summary(counts jsonb, is_dry boolean) returns text[]
 language sql stable as $$
     select format('%s %s runs.', verb, coalesce(counts ->> 'runs', '0')) || array(
-        select format('%s %s rows from %s.', verb, value, case when key ~ '^ops__\w+$'
-            then quote_ident(current_schema) || '.' || key else key end)
+        select format('%s %s rows from %s.',
+            verb, value, case when key ~ '^ops__\w+$' then quote_ident(current_schema) || '.' || key else key end)
         from jsonb_each_text(counts - 'runs') where value <> '0' order by key)
     from (select case when is_dry then 'would delete' else 'deleted' end) as words (verb)
 $$;

@@ -24,10 +24,10 @@ begin
 
     for project in execute $sql$
         select project_name, min(synced_at) as synced_at, jsonb_agg(jsonb_build_object(
-            'node_id', node_id, 'path', path, 'database', database_name, 'schema', schema_name, 'identifier', table_name,
-            'materialized', materialization, 'description', description, 'owner', owner, 'tags', tags,
-            'depends_on', parent_ids,
-            'attached_node', tested_node_id, 'test_name', test_type, 'column_name', column_name, 'severity', severity,
+            'node_id', node_id, 'path', path, 'database', database_name, 'schema', schema_name,
+            'identifier', table_name, 'materialized', materialization, 'description', description,
+            'owner', owner, 'tags', tags, 'depends_on', parent_ids, 'attached_node', tested_node_id,
+            'test_name', test_type, 'column_name', column_name, 'severity', severity,
             'freshness', jsonb_build_object(
                 'warn_after', jsonb_build_object('count', warn_after_seconds / 60, 'period', 'minute'),
                 'error_after', jsonb_build_object('count', error_after_seconds / 60, 'period', 'minute')))) as resources
@@ -39,8 +39,10 @@ begin
     end loop;
     execute $sql$
         update ops__nodes set is_listed = false, is_runnable = false, ended_at = gone.at
-        from (select node_id, max(removed_at) as at from ops__resources group by node_id
-            having bool_and(removed_at is not null)) as gone
+        from (
+            select node_id, max(removed_at) as at from ops__resources
+            group by node_id having bool_and(removed_at is not null)
+        ) as gone
         where ops__nodes.node_id = gone.node_id
     $sql$;
     perform ops__link_nodes();
@@ -53,8 +55,10 @@ language plpgsql as $$
 begin
     if report @? '$.results[*] ? (@.status like_regex "error|fail|partial")' then
         execute $sql$
-            insert into ops__tasks (task_id, project_name, command, last_started_at, unfinished_since, longest_seconds)
-            values ('upgrade', 'warehouse_ops', 'upgrade of warehouse_ops', 'infinity', now() - interval '11 minutes', 0)
+            insert into ops__tasks (
+                task_id, project_name, command, last_started_at, unfinished_since, longest_seconds)
+            values (
+                'upgrade', 'warehouse_ops', 'upgrade of warehouse_ops', 'infinity', now() - interval '11 minutes', 0)
             on conflict do nothing
         $sql$;
     end if;
@@ -70,12 +74,14 @@ declare
 begin
     perform ops__lock('60s');
     update ops__feeds set
-        tables = jsonb_build_object('results', ops__pages(to_regclass('ops__results')), 'invocations',
-            ops__pages(to_regclass('ops__invocations')),
+        tables = jsonb_build_object(
+            'results', ops__pages(to_regclass('ops__results')),
+            'invocations', ops__pages(to_regclass('ops__invocations')),
             'file', pg_relation_filenode(to_regclass('ops__results'))),
         steps = ops__pages(to_regclass('ops__results')) / 2000 + 1,
         step = 0
-    where feed = 'format 1' and (tables ->> 'file')::oid is distinct from pg_relation_filenode(to_regclass('ops__results'));
+    where feed = 'format 1'
+        and (tables ->> 'file')::oid is distinct from pg_relation_filenode(to_regclass('ops__results'));
     select * into state from ops__feeds where feed = 'format 1';
     if not found then
         return null;
@@ -83,14 +89,14 @@ begin
 
     execute format($sql$
         select array(
-            select row(invocation_id, project_name, job_id, job_run_id, null, case when is_freshness
-                then 'freshness' end, null, null,
-                started_at, completed_at, null, null, null, null, null, null)::ops__new_invocation
+            select row(
+                invocation_id, project_name, job_id, job_run_id, null, case when is_freshness then 'freshness' end,
+                null, null, started_at, completed_at, null, null, null, null, null, null)::ops__new_invocation
             from ops__invocations where %s
         ), array(
-            select row(invocation_id, node_id, null, status, null, started_at, completed_at, execution_seconds, null,
-                rows_affected,
-                failures, max_loaded_at, null, is_full_refresh, error_kind, message)::ops__new_result
+            select row(
+                invocation_id, node_id, null, status, null, started_at, completed_at, execution_seconds, null,
+                rows_affected, failures, max_loaded_at, null, is_full_refresh, error_kind, message)::ops__new_result
             from ops__results where %s)
     $sql$,
         ops__slice((state.tables -> 'invocations')::bigint, state.step, state.steps),
@@ -138,12 +144,12 @@ begin
         group by node_key, test_id;
 
         insert into ops__failed_rows (
-            issue_id, node_key, row_key, opened_at, last_seen_at, closed_at, close_reason, first_run, last_run,
-            is_recurring, flaky_until)
+            issue_id, node_key, row_key, opened_at, last_seen_at, closed_at, close_reason,
+            first_run, last_run, is_recurring, flaky_until)
         select
             issue_id, node_key, row_key, opened_at,
-            case when closed_at is not null or old.last_seen_at < tests.last_seen_at then old.last_seen_at end, closed_at,
-            case when was_retried then 'retried' when closed_at is not null then 'passed' end,
+            case when closed_at is not null or old.last_seen_at < tests.last_seen_at then old.last_seen_at end,
+            closed_at, case when was_retried then 'retried' when closed_at is not null then 'passed' end,
             runs - occurrences + 1, case when closed_at is not null then runs end, is_recurring,
             interval '30 days' + greatest(
                 max(opened_at) filter (where was_retried) over same_row,
@@ -151,20 +157,25 @@ begin
         from ops__row_issues as old
         inner join ops__nodes on node_id = test_id
         inner join ops__row_tests as tests using (node_key)
-        window same_row as (partition by test_id, row_key
-            order by opened_at desc rows between unbounded preceding and unbounded following)
+        window same_row as (
+            partition by test_id, row_key order by opened_at desc
+            rows between unbounded preceding and unbounded following)
         on conflict do nothing;
 
-        insert into ops__notes (issue_id, version, workflow_status, assignee, note, ticket_url, annotated_at, annotated_by)
-        select distinct on (issue_id) issue_id, version, workflow_status, assignee, note, ticket_url, annotated_at,
-            annotated_by
+        insert into ops__notes (
+            issue_id, version, workflow_status, assignee, note, ticket_url, annotated_at, annotated_by)
+        select distinct on (issue_id)
+            issue_id, version, workflow_status, assignee, note, ticket_url, annotated_at, annotated_by
         from ops__annotations
         order by issue_id, version desc;
 
         insert into ops__events (issue_id, event, happened_at, actor, detail, version)
-        select issue_id, 'annotated', annotated_at, annotated_by, concat_ws('; ',
-            'workflow_status: ' || workflow_status, 'assignee: ' || assignee, 'note: ' || note,
-            'ticket_url: ' || ticket_url), version
+        select
+            issue_id, 'annotated', annotated_at, annotated_by,
+            concat_ws('; ',
+                'workflow_status: ' || workflow_status, 'assignee: ' || assignee,
+                'note: ' || note, 'ticket_url: ' || ticket_url),
+            version
         from ops__annotations
     $sql$;
     perform ops__rejoin_annotations();
@@ -179,15 +190,16 @@ begin
             where split_part(ops__resources.node_id, '.', 2) = nodes.package_name
         ) as catalog
         where not is_runnable and ended_at is null and resource_type <> 'operation' and last_at < at
-            and not exists (select from ops__resources as old
+            and not exists (
+                select from ops__resources as old
                 where old.node_id = nodes.node_id and removed_at is null and not is_listed)
         group by at
     $sql$;
     perform ops__close_ended(array(select node_key from ops__nodes where ended_at is not null));
 
     execute $sql$
-        select array_agg(jsonb_populate_record(null::ops__new_invocation,
-            to_jsonb(task) || jsonb_build_object('invocation_id', 'unfinished-' || task_id, 'started_at', unfinished_since)))
+        select array_agg(jsonb_populate_record(null::ops__new_invocation, to_jsonb(task)
+            || jsonb_build_object('invocation_id', 'unfinished-' || task_id, 'started_at', unfinished_since)))
         from ops__tasks as task
         where unfinished_since is not null and last_started_at between now() - interval '7 days' and now()
     $sql$ into unfinished;
@@ -204,21 +216,24 @@ declare
 begin
     for orphan in
         with orphans as materialized (
-            select issue_id as old_id from ops__notes where starts_with(issue_id, 'issue-')
-                and issue_id not in (select issue_id from ops__issues)
+            select issue_id as old_id from ops__notes
+            where starts_with(issue_id, 'issue-') and issue_id not in (select issue_id from ops__issues)
         )
         select old_id, issues.*
         from ops__node_results as results
         inner join ops__nodes using (node_key)
         inner join ops__run_invocations using (invocation_key)
         inner join orphans on old_id = ops__issue_id(node_id, invocation_id)
-        inner join ops__issues as issues on issues.node_key = results.node_key and results.started_at between opened_at
-            and last_seen_at
+        inner join ops__issues as issues
+            on issues.node_key = results.node_key and results.started_at between opened_at and last_seen_at
         where outcome in ('failed', 'warn') and exists (select from orphans)
     loop
-        insert into ops__issues (issue_id, node_key, opened_at, last_seen_at, alert_kind, severity, error_kind, message)
-        values (orphan.old_id, orphan.node_key, orphan.opened_at, orphan.last_seen_at, orphan.alert_kind, orphan.severity,
-            orphan.error_kind, orphan.message)
+        insert into ops__issues (
+            issue_id, node_key, opened_at, last_seen_at,
+            alert_kind, severity, error_kind, message)
+        values (
+            orphan.old_id, orphan.node_key, orphan.opened_at, orphan.last_seen_at,
+            orphan.alert_kind, orphan.severity, orphan.error_kind, orphan.message)
         returning issue_key into alias;
         perform ops__merge_issues(orphan.issue_key, alias);
     end loop;

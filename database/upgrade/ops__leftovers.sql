@@ -3,7 +3,8 @@ create or replace function ops__format_1_objects() returns oid[]
 language sql stable as $$
     select array(
         select oid from pg_class
-        where relnamespace = ops__home() and relkind = 'r' and (select value from ops__state where key = 'objects') ? relname
+        where relnamespace = ops__home() and relkind = 'r'
+            and (select value from ops__state where key = 'objects') ? relname
         union
         select ops__find(substring(key from ' (.*)')::jsonb)::oid from ops__state
         where key ~* '^(built|retired) .*((stg|int)_ops__|ops__retired_)'
@@ -14,8 +15,8 @@ $$;
 create or replace function ops__format_1_functions() returns oid[]
 language sql stable as $$
     select array(
-        select oid from pg_proc where pronamespace = ops__home()
-            and (select value from ops__state where key = 'objects') ? proname
+        select oid from pg_proc
+        where pronamespace = ops__home() and (select value from ops__state where key = 'objects') ? proname
         except
         select unnest(ops__own_functions()))
 $$;
@@ -34,12 +35,13 @@ language plpgsql set lock_timeout = '100ms' as $$
 declare
     statement text;
 begin
-    foreach statement in array ops__drop_statements(ops__format_1_objects() || ops__format_1_indexes(),
-        ops__format_1_functions()) loop
+    foreach statement in array
+        ops__drop_statements(ops__format_1_objects() || ops__format_1_indexes(), ops__format_1_functions())
+    loop
         execute statement;
     end loop;
-    delete from ops__state where key not in ('format', 'release', 'schema', 'fingerprint')
-        and not starts_with(key, 'target of ');
+    delete from ops__state
+    where key not in ('format', 'release', 'schema', 'fingerprint') and not starts_with(key, 'target of ');
 exception when lock_not_available or deadlock_detected or dependent_objects_still_exist then
     null;
 end

@@ -33,16 +33,19 @@ begin
             max(total_bytes) filter (where day = today) as size,
             (array_agg(total_bytes order by day desc) filter (where day <= today - 7))[1] as size_before,
             case when count(*) filter (where day <= today - 7) >= 4 then greatest(
-                regr_slope(total_bytes, day - today) filter (where day <= today - 7) * (today - max(day)
-                    filter (where day <= today - 7)), 0)
+                regr_slope(total_bytes, day - today) filter (where day <= today - 7)
+                    * (today - max(day) filter (where day <= today - 7)),
+                0)
             end as expected
         from ops__sizes
         where day >= today - 35
         group by table_key
     ),
     judged as (
-        select table_key, bytes_per_day, size - size_before as added, expected,
-            expected is not null and size - size_before > greatest(3 * expected, 256 * 1024 * 1024, size / 10) as is_growing
+        select
+            table_key, bytes_per_day, size - size_before as added, expected,
+            expected is not null and size - size_before > greatest(3 * expected, 256 * 1024 * 1024, size / 10)
+                as is_growing
         from trends
         where size is not null
     )
@@ -57,8 +60,9 @@ begin
 
     delete from ops__sizes as sizes
     using (
-        select day, day = min(day) over (partition by case when day < today - 180 then date_trunc('month', day)
-            else date_trunc('week', day) end) as is_kept
+        select day, day = min(day) over (
+            partition by case when day < today - 180 then date_trunc('month', day) else date_trunc('week', day) end
+        ) as is_kept
         from (select distinct day from ops__sizes where day < today - 35) as days
     ) as thinned
     where sizes.day = thinned.day and not is_kept;

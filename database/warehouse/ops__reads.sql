@@ -1,6 +1,7 @@
 -- The scan counters of these models' tables, and of their indexes that enforce nothing. dbt names an index anew at
 -- each build, so it is known by its shape.
-create or replace function ops__counters(nodes int[]) returns table (node_key int, shape text, relation oid, scans bigint)
+create or replace function ops__counters(nodes int[])
+returns table (node_key int, shape text, relation oid, scans bigint)
 language sql stable as $$
     with tables as (
         select node_key, class.oid
@@ -11,12 +12,13 @@ language sql stable as $$
     )
     select
         node_key, '', oid,
-        pg_stat_get_numscans(oid) + (select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index
-            where indrelid = tables.oid)
+        pg_stat_get_numscans(oid) + (
+            select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index where indrelid = tables.oid)
     from tables
     union all
-    (select distinct on (1, 2) node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text),
-        md5(indpred::text)), indexrelid, pg_stat_get_numscans(indexrelid)
+    (select distinct on (1, 2)
+        node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text), md5(indpred::text)),
+        indexrelid, pg_stat_get_numscans(indexrelid)
     from tables
     inner join pg_index on indrelid = tables.oid
     where not (indisunique or indisexclusion)
@@ -66,14 +68,17 @@ begin
     select
         node_key, shape, counters.relation, counters.scans,
         case when is_unread then old.unread_since else now() end,
-        case when is_unread then old.blind_seconds + coalesce(extract(epoch from now() - old.in_use_since), 0) else 0 end,
+        case
+            when is_unread then old.blind_seconds + coalesce(extract(epoch from now() - old.in_use_since), 0)
+            else 0
+        end,
         case when moment = 'start' or is_busy then now() end
     from ops__counters(nodes) as counters
     left join ops__reads as old using (node_key, shape)
     cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)
     cross join lateral (
-        select (old.relation, old.scans) = (counters.relation, counters.scans) or old.in_use_since is not null
-            and (moment = 'end' or is_busy)
+        select (old.relation, old.scans) = (counters.relation, counters.scans)
+            or old.in_use_since is not null and (moment = 'end' or is_busy)
     ) as verdict (is_unread)
     on conflict (node_key, shape) do update set (relation, scans, unread_since, blind_seconds, in_use_since)
         = (excluded.relation, excluded.scans, excluded.unread_since, excluded.blind_seconds, excluded.in_use_since);
@@ -88,9 +93,9 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
     with recursive unread as materialized (
         select marks.*
         from ops__reads as marks
-        inner join ops__counters(array(select node_key from ops__reads
-            where unread_since < now() - interval '30 days')) as counters
-            using (node_key, shape, relation, scans)
+        inner join ops__counters(array(
+            select node_key from ops__reads where unread_since < now() - interval '30 days'
+        )) as counters using (node_key, shape, relation, scans)
         where unread_since < now() - interval '30 days' and blind_seconds < extract(epoch from now() - unread_since) / 2
             and ops__statistics_since(pass) = (select statistics_since from ops__settings)
     ),
@@ -116,7 +121,8 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
         select parent_key from used inner join edges on child_key = used.node_key
     )
 
-    select node_key, case when shape <> '' then relname::text end, unread_since,
+    select
+        node_key, case when shape <> '' then relname::text end, unread_since,
         (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)
     from unread
     inner join pg_class on pg_class.oid = relation

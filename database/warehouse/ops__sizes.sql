@@ -11,8 +11,8 @@ $$;
 -- One row per table, view or materialized view, with partitions summed into their root. It reads only the catalog.
 create or replace function ops__relations(pass uuid) returns table (
     relation_id oid, schema_name text, table_name text, table_kind text, estimated_rows bigint, dead_rows bigint,
-    table_bytes bigint,
-    index_bytes bigint, total_bytes bigint, is_estimate boolean, last_vacuumed_at timestamptz, last_analyzed_at timestamptz)
+    table_bytes bigint, index_bytes bigint, total_bytes bigint, is_estimate boolean,
+    last_vacuumed_at timestamptz, last_analyzed_at timestamptz)
 language sql stable security definer rows 200 as $$
     -- Measuring a table waits behind an exclusive lock on it or its indexes, held or only queued.
     with locked as materialized (
@@ -37,16 +37,18 @@ language sql stable security definer rows 200 as $$
     totals as (
         select
             root,
-            -- The statistics are exact right after a build, when reltuples is unset. A crash resets them, and a replica has
-            -- none, so there a table that was never analyzed has no estimate.
+            -- The statistics are exact right after a build, when reltuples is unset. A crash resets them, and a replica
+            -- has none, so there a table that was never analyzed has no estimate.
             sum(case
-                when pg_stat_get_live_tuples(oid) + pg_stat_get_tuples_deleted(oid) > 0 then pg_stat_get_live_tuples(oid)
+                when pg_stat_get_live_tuples(oid) + pg_stat_get_tuples_deleted(oid) > 0
+                    then pg_stat_get_live_tuples(oid)
                 when reltuples > 0 or measured[1] = 0 or not pg_is_in_recovery() then greatest(reltuples, 0)
             end) filter (where has_storage) as estimated_rows,
             sum(pg_stat_get_dead_tuples(oid)) filter (where has_storage) as dead_rows,
             -- What the catalog knows stands in for a locked table.
             sum(coalesce(measured[1], current_setting('block_size')::bigint * (
-                relpages + coalesce((select toast.relpages from pg_class as toast where toast.oid = parts.reltoastrelid), 0))
+                relpages
+                + coalesce((select toast.relpages from pg_class as toast where toast.oid = parts.reltoastrelid), 0))
             )) filter (where has_storage) as table_bytes,
             sum(coalesce(measured[2], current_setting('block_size')::bigint * (
                 select sum(index.relpages) from pg_index inner join pg_class as index on index.oid = indexrelid
@@ -54,8 +56,10 @@ language sql stable security definer rows 200 as $$
             )) filter (where has_storage) as index_bytes,
             bool_or(has_storage) as has_storage,
             bool_or(has_storage and measured is null) as is_estimate,
-            max(greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid))) as last_vacuumed_at,
-            max(greatest(pg_stat_get_last_analyze_time(oid), pg_stat_get_last_autoanalyze_time(oid))) as last_analyzed_at
+            max(greatest(pg_stat_get_last_vacuum_time(oid), pg_stat_get_last_autovacuum_time(oid)))
+                as last_vacuumed_at,
+            max(greatest(pg_stat_get_last_analyze_time(oid), pg_stat_get_last_autoanalyze_time(oid)))
+                as last_analyzed_at
         from parts
         group by root
     )
@@ -63,10 +67,8 @@ language sql stable security definer rows 200 as $$
     select
         root, nspname::text, relname::text, case relkind when 'p' then 'partitioned table' else ops__kind(relkind) end,
         case when has_storage then estimated_rows else 0 end::bigint, coalesce(dead_rows, 0)::bigint,
-        coalesce(table_bytes, 0)::bigint,
-        coalesce(index_bytes, 0)::bigint, (coalesce(table_bytes, 0) + coalesce(index_bytes, 0))::bigint, is_estimate,
-        last_vacuumed_at,
-        last_analyzed_at
+        coalesce(table_bytes, 0)::bigint, coalesce(index_bytes, 0)::bigint,
+        (coalesce(table_bytes, 0) + coalesce(index_bytes, 0))::bigint, is_estimate, last_vacuumed_at, last_analyzed_at
     from totals
     inner join pg_class as class on class.oid = root
     inner join pg_namespace as space on space.oid = relnamespace
