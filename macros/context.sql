@@ -80,14 +80,19 @@
     {% if not (is_recorded or is_building or vars.get('ops_retention_days')) and vars.get('ops_checks') | lower in ('off', 'false') %}
         {% do return(none) %}
     {% endif %}
+    {# What dbt's own parse cache goes by, so the catalog is sent only when dbt has parsed something anew.
+       This comes first, because env_var() adds to env_vars. #}
+    {% set files = [manifest.files.values() | map(attribute='checksum.checksum') | sort, manifest.state_check.project_hashes | dictsort] %}
+    {% set parsed = [files, manifest.env_vars | dictsort, manifest.state_check] %}
     {% for name in context['variables'].values() | sum(start=[]) %}
         {% do env.update({name: builtins.env_var(name, '')}) %}
     {% endfor %}
-    {# What dbt's own parse cache goes by, so the catalog is sent only when dbt has parsed something anew. #}
-    {% set parsed = [manifest.files.values() | map(attribute='checksum.checksum') | sort, manifest.env_vars | dictsort, manifest.state_check] %}
+    {# A retry takes on the flags of the command that it repeats. #}
+    {% set words = invocation_args_dict.get('invocation_command', '').split() %}
     {% do return(dict(context, is_building=is_building, is_recorded=is_recorded, may_install=is_recorded or is_building,
-        catalog_fingerprint=builtins.local_md5(parsed | string), invocation={
-            'invocation_id': builtins.invocation_id, 'command': flags.WHICH, 'dbt_version': builtins.dbt_version, 'env': env,
+        files_hash=builtins.local_md5(files | string), catalog_fingerprint=builtins.local_md5(parsed | string), invocation={
+            'invocation_id': builtins.invocation_id, 'dbt_version': builtins.dbt_version, 'env': env,
+            'command': 'retry' if 'retry' in words and flags.WHICH not in words else flags.WHICH,
             'job_id': vars.get('job_id'), 'job_run_id': vars.get('job_run_id'), 'var_names': builtins.ref.config.cli_vars | list,
             'started_at': builtins.run_started_at | string, 'completed_at': modules.datetime.datetime.now(modules.pytz.utc) | string,
             'is_full_refresh': flags.FULL_REFRESH is true, 'watch_id': builtins.env_var('WAREHOUSE_OPS_WATCH_ID', '') or none,

@@ -48,6 +48,8 @@
                 message=(message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
                     ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none) %}
         {% endif %}
+        {% do row.update(is_cut=modules.re.search('_dbt_(limit|et_filter)_subq_', node.compiled_code) is not none)
+            if context['invocation']['is_empty'] and node.compiled_code %}
         {% do rows.append(row) %}
     {% endfor %}
 

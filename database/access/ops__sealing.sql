@@ -9,14 +9,14 @@ language sql stable as $$
     select pg_has_role(ops__caller()::name, relowner, 'usage') from pg_class where oid = 'ops__state'::regclass
 $$;
 
-create or replace function ops__owner() returns regrole
+create or replace function ops__owning_role() returns regrole
 language sql stable as $$
     select relowner::regrole from pg_class where oid = 'ops__state'::regclass
 $$;
 
 create or replace function ops__require_owner(operation text) returns void
 language sql as $$
-    select ops__refuse(format('%s must be run as role %s, which built the package.', operation, ops__owner()))
+    select ops__refuse(format('%s must be run as role %s, which built the package.', operation, ops__owning_role()))
     where not ops__is_owner()
 $$;
 

@@ -14,6 +14,13 @@ language sql stable as $$
     select pass from ops__settings
 $$;
 
+-- Whether a writer has stored this condition of a node, and none has seen it end.
+create or replace function ops__is_open(kind text, node int) returns boolean
+language sql stable as $$
+    select exists (
+        select from ops__issues where node_key = node and ends_at is null and alert_kind = kind and closed_at is null)
+$$;
+
 -- What is wrong now, other than a node's own failure. Each kind has a file in this folder.
 create or replace function ops__conditions(with_journals boolean) returns setof ops__condition
 language plpgsql set plan_cache_mode = force_generic_plan as $$
@@ -78,7 +85,10 @@ begin
         issue_key, opened_at, last_seen_at, ends_at, now(), well_at, failures, condition_hash, node_key, job_key,
         null, null, null, occurrences, skipped_nodes, is_recurring, false, issue_id, alert_kind, severity,
         case
-            when exists (select from ops__nodes where node_key = ops__issues.node_key and ended_at is not null)
+            when exists (
+                select from ops__nodes
+                where node_key = ops__issues.node_key and ended_at is not null
+                    and (is_removed or alert_kind <> 'column_changed'))
                 then 'removed'
             else 'passed'
         end,

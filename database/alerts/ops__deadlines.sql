@@ -168,7 +168,7 @@ language sql stable security definer as $$
     select count(distinct place)::float8 / nullif((select total from deadlines), 0)
     from deadlines, ops__runs, width_bucket(completed_at - interval '1 microsecond', times) as place
     where job_key = job and is_success and place < total
-        and started_at >= (select since from span) - interval '16 hours' and completed_at >= (select since from span)
+        and started_at >= (select since from span) - ops__longest_run() and completed_at >= (select since from span)
         and (has_builds
             or not exists (select from ops__runs where job_key = job and has_builds and broken_node_key is null))
 $$;

@@ -28,7 +28,7 @@ begin
     if mark & 8388608 = 0 and exists (
         select from ops__runs as runs
         inner join ops__run_invocations as invocations using (run_key)
-        where runs.started_at > at - interval '17 hours' and invocations.completed_at is not null and (
+        where runs.started_at > at - 2 * ops__longest_run() and invocations.completed_at is not null and (
             job_key = job.job_key and date_trunc('second', invocations.started_at) = at
             -- A run_results.json names no job, and dates the start a moment before the hook does.
             or selection_hash is null

@@ -12,7 +12,7 @@ language sql as $$
         inner join ops__nodes as journal
             on jsonb_build_array(schema_name, table_name) = place and resource_type = 'source'
         inner join ops__nodes as sibling
-            on sibling.resource_type = 'source'
+            on sibling.resource_type = 'source' and sibling.package_name = journal.package_name
             and split_part(sibling.node_id, '.', 3) = split_part(journal.node_id, '.', 3)
         group by place
     )

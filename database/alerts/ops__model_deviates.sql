@@ -3,7 +3,7 @@ create or replace function ops__model_deviates() returns setof ops__condition
 language sql stable as $$
     select
         alert_kind, 'warn', node_id, since::text, since,
-        node_name || case alert_kind when 'model_slower' then ' got slower' else ' wrote far fewer rows' end,
+        label || case alert_kind when 'model_slower' then ' got slower' else ' wrote far fewer rows' end,
         case alert_kind
             when 'model_slower' then format('The last build took %s s; the median is %s s.',
                 round(last_seconds::numeric, 1), round(median::numeric, 1))

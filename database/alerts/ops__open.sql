@@ -9,21 +9,29 @@ $$;
 create or replace function ops__open_issues(pass uuid) returns setof ops__alert
 language plpgsql stable security definer as $$
 declare
+    absent int[];
     consequences int[] := '{}';
 begin
     if exists (select from ops__issues where closed_at is null and error_kind = 'missing_relation') then
-        consequences := array(
-            select child_key
+        absent := array(
+            select node_key
             from ops__roots(array(
                 select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'))
-            inner join ops__edges on parent_key = node_key);
+            inner join ops__nodes using (node_key)
+            where table_name is not null and ops__find(jsonb_build_array(schema_name, table_name)) is null);
+        consequences := array(
+            select child_key
+            from ops__roots(absent)
+            inner join ops__nodes using (node_key)
+            inner join ops__edges on parent_key = node_key
+            where table_name is null or node_key in (select unnest(absent)));
     end if;
 
     return query
     with open as (
         select
             issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
-            ops__title(alert_kind, error_kind, failures, node_name, tested_name, column_name, test_type) as title,
+            ops__title(alert_kind, error_kind, failures, label, tested_name, column_name, test_type) as title,
             message, node_key, null::int as job_key, nodes.owner,
             ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
             skipped_nodes, null::timestamptz as well_at, failures

@@ -7,6 +7,10 @@ declare
         select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
     disabled constant text[] := ops__items(catalog -> 'disabled');
 begin
+    update ops__nodes set is_conditional = true
+    where project_name = project and not is_conditional
+        and catalog ->> 'files_hash' = (select files_hash from ops__projects where project_name = project)
+        and (is_listed and node_id in (select unnest(disabled)) or is_disabled and node_id in (select unnest(listed)));
     perform ops__note_changes(catalog, job, as_of);
     perform ops__write_nodes(catalog, is_here);
 
@@ -16,11 +20,12 @@ begin
         -- Projects that share elementary overwrite each other's rows there.
         and (project <> '' or package_name in (select split_part(id, '.', 2) from unnest(listed) as id));
 
-    insert into ops__projects (project_name, project_version, fingerprint, catalog_at)
-    values (project, catalog ->> 'project_version', catalog ->> 'fingerprint', as_of)
+    insert into ops__projects (project_name, project_version, fingerprint, files_hash, catalog_at)
+    values (project, catalog ->> 'project_version', catalog ->> 'fingerprint', catalog ->> 'files_hash', as_of)
     on conflict (project_name) do update set
         project_version = coalesce(excluded.project_version, ops__projects.project_version),
         fingerprint = excluded.fingerprint,
+        files_hash = excluded.files_hash,
         catalog_at = excluded.catalog_at;
 
     perform ops__end_nodes(array(
@@ -32,26 +37,32 @@ end
 $$;
 
 -- Ends the nodes that a job's catalog of this time does not run. Only the job that ran a node can show that it is
--- gone, unless that job is retired: another may have other vars, or an older branch.
+-- gone, unless that job is retired: another may have other vars, or an older branch. Its own steps can have other
+-- vars too. What no job runs, such as an exposure, stays as long as a parent that is kept for that reason.
 create or replace function ops__end_lapsed(project text, job int, vars int, as_of timestamptz) returns void
 language plpgsql as $$
 begin
     perform ops__end_nodes(array(
-        select node_key
-        from ops__nodes as nodes
-        left join ops__node_states as states using (node_key)
-        left join ops__jobs as runner using (job_key)
-        where not is_runnable and ended_at is null and last_at >= as_of is not true
-            and (nodes.project_name = project
-                or nodes.project_name is null and resource_type <> 'operation'
-                    -- elementary lists only these types.
-                    and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
-                    and exists (
-                        select from ops__nodes as other
-                        where other.project_name = project and other.package_name = nodes.package_name))
-            and (runner.project_name is null or ops__is_retired(runner)
-                or (job_key = job or job is null and runner.job_id is null) and (
-                    not is_disabled or vars_hash is not distinct from vars or last_at < as_of - interval '30 days'))
+        with lapsed as (
+            select node_key, parent_keys, runner.project_name is not null and not ops__is_retired(runner) as has_runner,
+                (job_key = job or job is null and runner.job_id is null) and (
+                    not is_disabled or last_at < as_of - interval '30 days'
+                    or not is_conditional and vars_hash is not distinct from vars) as is_shown_gone
+            from ops__nodes as nodes
+            left join ops__node_states as states using (node_key)
+            left join ops__jobs as runner using (job_key)
+            where not is_runnable and ended_at is null and last_at >= as_of is not true
+                and (nodes.project_name = project
+                    or nodes.project_name is null and resource_type <> 'operation'
+                        -- elementary lists only these types.
+                        and (project <> '' or is_built or resource_type in ('source', 'test', 'exposure'))
+                        and exists (
+                            select from ops__nodes as other
+                            where other.project_name = project and other.package_name = nodes.package_name))
+        )
+        select node_key from lapsed
+        where case when has_runner then is_shown_gone else not parent_keys && array(
+            select node_key from lapsed where has_runner and is_shown_gone is not true) end
     ), as_of);
 end
 $$;
@@ -114,7 +125,8 @@ begin
     update ops__nodes set is_listed = false, is_runnable = false where project_name = project and not is_own;
     perform ops__end_nodes(array(select node_key from ops__nodes where project_name = project and not is_own), now());
     delete from ops__running where job_key in (select job_key from ops__jobs where project_name = project);
-    update ops__jobs set (due, misses_deadline_at, usual_wait, broken_since) = (null, null, null, null)
+    perform ops__declare_jobs(project, '[]', true);
+    update ops__jobs set usual_wait = null, broken_since = null
     where project_name = project;
 end
 $$;

@@ -12,7 +12,10 @@ declare
         limit 1);
 begin
     if not jsonb_path_exists(catalog, '$.resources[*] ? (@.checksum != null || @.config_hash != null)')
-        or at < (select seen_until from ops__version_lines where job_key = line and project_name = project)
+        or exists (
+            select from ops__version_lines
+            where job_key = line and project_name = project
+                and (at < seen_until or files_hash = catalog ->> 'files_hash'))
     then
         return;
     end if;
@@ -67,6 +70,7 @@ begin
         select node_key, abs(job), at, change_kind, detail, ops__revision(catalog), new_value
         from changes
         inner join ops__nodes as nodes on node_id = id and not is_own
+            and not (is_conditional and change_kind in ('added', 'removed'))
         -- Another job may have brought the same change first. One that is new only lacks what it never had.
         where (base = line or change_kind <> 'removed' or ops__job_ran(line, node_key)) and new_value is distinct from (
             select new_value from ops__changes as earlier
@@ -94,8 +98,9 @@ begin
         and (base is distinct from line or not was_there or (code, config) is distinct from (old_code, old_config))
     on conflict (job_key, project_name, id) do update set code = excluded.code, config = excluded.config;
 
-    insert into ops__version_lines (project_name, job_key, seen_from, seen_until) values (project, line, at, at)
-    on conflict (project_name, job_key) do update set seen_until = excluded.seen_until;
+    insert into ops__version_lines (project_name, job_key, seen_from, seen_until, files_hash)
+    values (project, line, at, at, catalog ->> 'files_hash')
+    on conflict (project_name, job_key) do update set seen_until = at, files_hash = excluded.files_hash;
 end
 $$;
 

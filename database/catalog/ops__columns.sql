@@ -4,17 +4,21 @@ language plpgsql as $$
 begin
     perform ops__note_types(jsonb_object_agg(node_key, relations.types), at, revision)
     from (
-        select node_key, jsonb_object_agg(attname, format_type(atttypid, atttypmod)) as types
+        select node_key, coalesce(
+            jsonb_object_agg(attname, format_type(atttypid, atttypmod)) filter (where attname is not null), '{}'
+        ) as types
         from ops__nodes
-        inner join pg_namespace as space on nspname = schema_name::name
-        inner join pg_class as class on relnamespace = space.oid and relname = table_name::name
-        inner join pg_attribute on attrelid = class.oid and attnum > 0 and not attisdropped
+        left join pg_namespace as space on nspname = schema_name::name
+        left join pg_class as class on relnamespace = space.oid and relname = table_name::name
+        left join pg_attribute on attrelid = class.oid and attnum > 0 and not attisdropped
         where node_key = any(nodes) and not is_removed and not is_own
             and coalesce(database_name, current_database()) = current_database()
+            -- A source whose table has gone has lost every column. A model has model_missing for that.
+            and (class.oid is not null or resource_type = 'source' and is_local)
         group by node_key
     ) as relations
     left join ops__node_columns as known using (node_key)
-    where relations.types is distinct from known.types;
+    where relations.types <> coalesce(known.types, '{}');
 end
 $$;
 

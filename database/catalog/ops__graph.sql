@@ -16,7 +16,7 @@ begin
         select parent.node_key as parent_key, child.node_key as child_key, child.is_test
         from ops__nodes as child, unnest(child.parent_keys) as key
         inner join ops__nodes as parent on parent.node_key = key
-        where not (child.is_removed or child.is_own or parent.is_own)
+        where not (child.is_removed or child.is_own or parent.is_removed or parent.is_own)
     ),
     cut as (
         delete from ops__edges where (parent_key, child_key) not in (select parent_key, child_key from wanted)

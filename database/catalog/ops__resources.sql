@@ -62,10 +62,19 @@ begin
     ),
 
     parents as (
-        select given.node_key, array_agg(distinct parent.node_key) as keys
-        from given, unnest(parents) as id
-        inner join ops__nodes as parent on parent.node_id = id
-        group by given.node_key
+        select node_key, array_agg(distinct parent_key) as keys
+        from (
+            select given.node_key, parent.node_key
+            from given, unnest(parents) as id
+            inner join ops__nodes as parent on parent.node_id = id
+            union all
+            -- This can be an older branch, so a parent that it lacks stays one until it is shown to be gone.
+            select child_key, parent_key
+            from ops__edges inner join ops__nodes as parent on parent.node_key = parent_key
+            where parent.ended_at is null and parent_key not in (select node_key from given)
+                and parent.project_name = catalog ->> 'project_name'
+        ) as edges (node_key, parent_key)
+        group by node_key
     ),
 
     wanted as (

@@ -56,7 +56,7 @@ language sql as $$
     )
     select array['view_missing',
         'missing from the database: ' || ops__first_few(array_agg(name order by name !~ '[.]"?ops_', name), ', '),
-        case when not ops__is_owner() then format('as role %s, ', ops__owner()) else '' end
+        case when not ops__is_owner() then format('as role %s, ', ops__owning_role()) else '' end
             || 'dbt run --select package:warehouse_ops']
     from views
     where kind is null

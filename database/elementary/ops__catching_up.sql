@@ -91,7 +91,7 @@ end
 $$;
 
 -- One step of a reading: the same share of each table's pages, so that results come with their invocations.
-create or replace function ops__read_elementary(feed ops__feeds, to_time text) returns int[]
+create or replace function ops__read_elementary(feed ops__feeds, to_time text) returns void
 language plpgsql as $$
 declare
     name text;
@@ -116,7 +116,7 @@ begin
     end loop;
     results := ops__shape(results);
     perform ops__lock('60s');
-    return ops__ingest(invocations, results);
+    perform ops__ingest(invocations, results);
 end
 $$;
 

@@ -28,7 +28,11 @@ language sql immutable as $$
                     coalesce(%2$s(execute_started_at), %3$s), %2$s(execute_completed_at),
                     execution_time, date_part('epoch', %2$s(compile_completed_at) - %2$s(compile_started_at)),
                     rows_affected, failures, null, materialization, full_refresh, null,
-                    case when status not in ('success', 'pass') then message end)::ops__new_result
+                    case when status not in ('success', 'pass') then message end,
+                    -- elementary does not keep the flags. A microbatch model has a sample's filter in every run.
+                    strpos(compiled_code, '_dbt_limit_subq_') > 0
+                        or strpos(compiled_code, '_dbt_et_filter_subq_') > 0 and materialization <> 'incremental'
+                )::ops__new_result
                 from %1$s
                 where %4$s)
         $sql$
@@ -37,7 +41,7 @@ language sql immutable as $$
                 select row(
                     invocation_id, unique_id, null, status, null,
                     coalesce(%2$s(execute_started_at), %3$s), %2$s(execute_completed_at),
-                    null, null, null, null, ops__to_time(max_loaded_at), null, null, null, error)::ops__new_result
+                    null, null, null, null, ops__to_time(max_loaded_at), null, null, null, error, null)::ops__new_result
                 from %1$s
                 where %4$s)
         $sql$
@@ -62,7 +66,8 @@ begin
     if tables is not null then
         execute format($sql$
             select jsonb_build_object(
-                'project_name', '', 'fingerprint', count(*) || ' ' || sum(hashtext(concat(unique_id, generated_at))),
+                'project_name', '', 'rows', count(*),
+                'fingerprint', count(*) || ' ' || sum(hashtext(concat(unique_id, generated_at))),
                 'generated_at', ops__to_time(max(generated_at)),
                 'resources', jsonb_agg(ops__elementary_resource(fields)))
             from (%s) as resources
@@ -103,7 +108,15 @@ create or replace function ops__sync_elementary_catalog(job int, is_changed bool
 language plpgsql as $$
 declare
     summary constant jsonb := ops__elementary_resources(true);
-    as_of constant timestamptz := coalesce((summary ->> 'generated_at')::timestamptz, now());
+    -- A deletion leaves no time behind, so it is dated when it is seen.
+    as_of constant timestamptz := case
+        when (summary -> 'rows')::int < (select count(*) from ops__nodes where project_name = '' and is_listed)
+            and summary ->> 'fingerprint' <> (select fingerprint from ops__projects where project_name = '') then now()
+        else coalesce(
+            (select greatest(max(catalog_at), (summary ->> 'generated_at')::timestamptz)
+                from ops__projects where project_name = ''),
+            now())
+    end;
 begin
     if summary is null then
         return;

@@ -105,7 +105,7 @@ begin
         inner join ops__run_invocations as recorded using (run_key)
         where job_hash = ops__job_hash(report ->> 'project_name', ops__variable(report, 'job_id'))
             and outcome in ('failed', 'warn')
-            and ops__runs.started_at > (report ->> 'started_at')::timestamptz - interval '16 hours'
+            and ops__runs.started_at > (report ->> 'started_at')::timestamptz - ops__longest_run()
             and recorded.started_at >= (report ->> 'started_at')::timestamptz))
     then
         perform ops__receive(

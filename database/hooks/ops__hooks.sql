@@ -23,7 +23,11 @@ declare
 begin
     perform ops__claim(context);
     if is_recorded and not context ? 'catalog' and not exists (
-        select from ops__projects where project_name = project and fingerprint = context ->> 'catalog_fingerprint')
+        select from ops__projects
+        inner join ops__version_lines as line using (project_name)
+        inner join ops__jobs using (job_key)
+        where line.project_name = project and job_hash = ops__job_hash(invocation.project_name, invocation.job_id)
+            and fingerprint = context ->> 'catalog_fingerprint' and line.files_hash = context ->> 'files_hash')
     then
         return '{"needs_catalog": true}';
     elsif context ? 'catalog' then
@@ -41,7 +45,9 @@ begin
             if context ? 'catalog' then
                 perform ops__sync_catalog(
                     (context -> 'catalog') || (report - 'selected')
-                        || jsonb_build_object('project_name', project, 'fingerprint', context -> 'catalog_fingerprint'),
+                        || jsonb_build_object(
+                            'project_name', project, 'fingerprint', context -> 'catalog_fingerprint',
+                            'files_hash', context -> 'files_hash'),
                     job, invocation.started_at, true);
             else
                 update ops__projects set catalog_at = greatest(catalog_at, invocation.started_at)

@@ -45,20 +45,6 @@ begin
 end
 $$;
 
--- Under --empty or --sample, dbt replaces a table or a view with one that lacks its rows. It then waits to be built.
-create or replace function ops__note_emptied(models int[]) returns void
-language sql as $$
-    update ops__node_states as states set skipped_at = results.started_at, skipped_for = '{}', skip_reason = 'emptied'
-    from ops__nodes as nodes
-    inner join ops__node_results as results using (node_key)
-    inner join ops__run_invocations using (invocation_key)
-    where states.node_key = any(models) and nodes.node_key = states.node_key and states.skipped_at is null
-        and results.started_at > states.passed_at and results.is_empty and outcome = 'ok'
-        and (results.materialization in ('table', 'view', 'materialized_view', 'seed')
-            or results.materialization = 'incremental' and is_full_refresh)
-        and coalesce(rows_affected < last_rows, parent_keys <> '{}')
-$$;
-
 -- Notes each model's last build, and whether it is much slower or emptier than it was.
 create or replace function ops__judge_builds(touched int[]) returns void
 language plpgsql as $$
@@ -75,10 +61,6 @@ begin
         where node_key = states.node_key and is_baseline
         order by started_at desc limit 1)
     where node_key = any(models);
-
-    if exists (select from ops__node_states where node_key = any(models) and last_at > passed_at) then
-        perform ops__note_emptied(models);
-    end if;
 
     delete from ops__deviations as deviations
     using ops__node_states as states

@@ -9,6 +9,7 @@ declare
     runs int[];
     moved int[];
     unsettled int[];
+    hollow int[];
 begin
     perform ops__add_nodes(array_agg(node_id), array_agg(node_name))
     from (
@@ -41,9 +42,11 @@ begin
         select invocation_key from ops__run_invocations
         where invocation_key = any(touched || moved) and not was_pruned);
     if exists (select from ops__node_results where invocation_key = any(unsettled)) then
+        hollow := ops__mark_hollow(unsettled);
         perform ops__settle_nodes(unsettled);
         perform ops__settle_issues(unsettled);
         perform ops__settle_skips(unsettled);
+        perform ops__note_emptied(hollow) where hollow <> '{}';
         perform ops__judge_builds(unsettled);
         perform ops__resolve_running() where exists (select from ops__running);
     end if;
@@ -111,7 +114,7 @@ begin
         insert into ops__node_results as stored (
             started_at, completed_at, execution_seconds, rows_affected, failures,
             max_loaded_at, invocation_key, node_key, compile_seconds, is_final, is_counted, is_empty, is_baseline,
-            status, outcome, materialization, error_kind, message)
+            is_hollow, status, outcome, materialization, error_kind, message)
         select
             started_at, completed_at, execution_seconds,
             case when built_as is distinct from 'view' then rows_affected end,
@@ -120,7 +123,8 @@ begin
             max_loaded_at, invocation_key, node_key, compile_seconds, true, false, is_empty,
             is_built and outcome = 'ok' and status in ('success', 'warn') and not is_empty
                 and not (is_rebuild and built_as is not distinct from 'incremental'),
-            status, outcome, case when is_built then built_as end, error_kind, message
+            case when is_empty then is_cut end, status, outcome,
+            case when is_built then built_as end, error_kind, message
         from given
         order by started_at
         returning stored

@@ -17,6 +17,12 @@ begin
 end
 $$;
 
+-- No invocation joins a run that began longer ago than this.
+create or replace function ops__longest_run() returns interval
+language sql immutable as $$
+    select interval '16 hours'
+$$;
+
 -- The run in which invocations of this job run belong for now. ops__split_runs has the last word.
 create or replace function ops__run_key(
     job int, job_run text, invocation text, first_at timestamptz, last_at timestamptz)
@@ -29,7 +35,7 @@ begin
         update ops__runs set job_key = job where run_id = invocation returning run_key into key;
     else
         select run_key into key from ops__runs
-        where job_key = job and started_at between first_at - interval '16 hours' and last_at + interval '16 hours'
+        where job_key = job and started_at between first_at - ops__longest_run() and last_at + ops__longest_run()
             and job_run_id = job_run
         limit 1;
     end if;
@@ -61,7 +67,7 @@ language sql stable as $$
     with spans as (
         select
             invocation_id, min(started_at) as first_at, max(greatest(started_at, completed_at)) as last_at,
-            bool_or(is_full_refresh) as is_full_refresh
+            bool_or(is_full_refresh) as is_full_refresh, bool_or(is_cut) as is_cut
         from unnest(results)
         group by invocation_id
     ),
@@ -101,7 +107,7 @@ language sql stable as $$
             coalesce(stored.vars_hash, (given).vars_hash),
             stored.is_described is true or described.invocation_id is not null,
             (stored.is_full_refresh or (given).is_full_refresh or spans.is_full_refresh) is true,
-            (stored.is_empty or (given).is_empty) is true,
+            (stored.is_empty or (given).is_empty or spans.is_cut) is true,
             (stored.is_in_elementary or (given).is_in_elementary) is true,
             coalesce(stored.was_pruned, exists (
                 select from ops__pruned

@@ -30,7 +30,7 @@ begin
 
     insert into ops__node_states (
         node_key, last_at, last_invocation_key, last_status, last_outcome, max_loaded_at,
-        passed_at, passed_invocation_key, built_at, job_key, job_at, vars_hash)
+        passed_at, passed_invocation_key, built_at, built_place, job_key, job_at, vars_hash)
     select
         new.node_key,
         greatest(new.started_at, old.last_at),
@@ -44,10 +44,16 @@ begin
             else old.passed_invocation_key
         end,
         greatest(new.built_at, old.built_at),
+        case
+            when is_built and table_name is not null and new.passed_at >= coalesce(old.passed_at, '-infinity')
+                then jsonb_build_array(schema_name, table_name)
+            else old.built_place
+        end,
         case when is_runner then new.job_key else old.job_key end,
         case when is_runner then new.job_at else old.job_at end,
         case when is_runner then new.vars_hash else old.vars_hash end
     from arrived as new
+    inner join ops__nodes using (node_key)
     left join ops__node_states as old using (node_key)
     left join ops__jobs as jobs on jobs.job_key = old.job_key
     cross join lateral (
@@ -58,11 +64,11 @@ begin
     on conflict (node_key) do update set (
         last_at, last_invocation_key, last_status, last_outcome,
         max_loaded_at, passed_at, passed_invocation_key, built_at,
-        job_key, job_at, vars_hash, skipped_at
+        built_place, job_key, job_at, vars_hash, skipped_at
     ) = (
         excluded.last_at, excluded.last_invocation_key, excluded.last_status, excluded.last_outcome,
         excluded.max_loaded_at, excluded.passed_at, excluded.passed_invocation_key, excluded.built_at,
-        excluded.job_key, excluded.job_at, excluded.vars_hash,
+        excluded.built_place, excluded.job_key, excluded.job_at, excluded.vars_hash,
         case when ops__node_states.skipped_at > coalesce(excluded.passed_at, '-infinity')
             then ops__node_states.skipped_at end);
 
@@ -89,13 +95,14 @@ begin
 end
 $$;
 
--- elementary cannot tell that an invocation was --empty. When an import does, its nodes go back to where they stood.
+-- Results can come before it is known that their invocation was --empty. Then its nodes go back to where they stood.
 create or replace function ops__mark_empty(invocations int[]) returns void
 language plpgsql as $$
 declare
     nodes constant int[] := array(select node_key from ops__node_results where invocation_key = any(invocations));
 begin
-    update ops__node_results set is_empty = true, is_baseline = false where invocation_key = any(invocations);
+    update ops__node_results set is_empty = true, is_baseline = false, is_hollow = is_hollow is true
+    where invocation_key = any(invocations);
 
     update ops__node_states as states set
         (passed_at, passed_invocation_key, built_at) = (

@@ -55,7 +55,7 @@ begin
     where exists (
         select from ops__jobs as jobs
         inner join ops__runs as runs on runs.job_key = jobs.job_key or jobs.job_id is null
-        where jobs.job_key = running.job_key and runs.started_at > running.started_at - interval '16 hours'
+        where jobs.job_key = running.job_key and runs.started_at > running.started_at - ops__longest_run()
             and exists (
                 select from ops__run_invocations as later
                 where later.run_key = runs.run_key and later.started_at > running.started_at

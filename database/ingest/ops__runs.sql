@@ -43,7 +43,7 @@ begin
         ) as span
         inner join ops__runs as other
             on other.job_key = run.job_key and other.job_run_id = run.job_run_id
-            and other.started_at between first_at - interval '16 hours' and last_at + interval '16 hours'
+            and other.started_at between first_at - ops__longest_run() and last_at + ops__longest_run()
         where run.run_key = any(runs) and (span.invocations > 1 or other.run_key <> run.run_key));
     moved := '{}';
     if nearby = '{}' then
@@ -74,7 +74,7 @@ begin
         from steps
         order by job_key, job_run_id, started_at, invocation_key
     loop
-        if step.is_first or step.started_at > least(run_end + interval '6 hours', run_start + interval '16 hours')
+        if step.is_first or step.started_at > least(run_end + interval '6 hours', run_start + ops__longest_run())
             or step.previous_start >= run_start
                 and step.pause > (case when is_reused then '15 minutes' else '90 minutes' end)::interval
             or step.fifth_last_start >= run_start
@@ -190,6 +190,22 @@ begin
 end
 $$;
 
+-- With no run ID each command is a run, and `dbt test` must not meet a deadline that the `dbt run` before it failed.
+create or replace function ops__leaves_a_failure(run ops__runs, at timestamptz) returns boolean
+language plpgsql stable as $$
+begin
+    if run.job_run_id is not null or (select due is null from ops__jobs where job_key = run.job_key) then
+        return false;
+    end if;
+    return exists (
+        select from ops__issues as issues
+        inner join ops__run_invocations on invocation_key = last_invocation_key
+        inner join ops__runs as failed using (run_key)
+        where (closed_at is null or closed_at > at) and opened_at < at and severity = 'error'
+            and failed.job_key = run.job_key);
+end
+$$;
+
 -- Writes each run's counts and outcome, from its final attempts. Returns the jobs of these runs.
 create or replace function ops__settle_runs(runs int[]) returns int[]
 language plpgsql as $$
@@ -226,6 +242,7 @@ begin
         outcome = worst[greatest(worst_place, case when is_unfinished then 3 end)],
         is_success = (
             worst[worst_place] in ('ok', 'warn') and finals.skipped_nodes = 0 and not is_unfinished and not is_empty
+            and not ops__leaves_a_failure(run, commands.completed_at)
         ) is true,
         nodes = finals.nodes,
         failed_models = finals.failed_models,
@@ -243,7 +260,9 @@ begin
             bool_or(completed_at is null and invocation_key <> all(superseded)) as is_unfinished,
             max(overdue_at) filter (where invocation_key <> all(superseded)) as running_until,
             bool_and(is_empty) as is_empty, string_agg(distinct invocations.command, ', ') as commands,
-            max(dbt_version) as dbt_version, max(revision) as revision
+            max(dbt_version) as dbt_version,
+            (array_agg(revision order by invocations.started_at desc) filter (where revision is not null))[1]
+                as revision
         from ops__run_invocations as invocations
         left join ops__running using (invocation_key)
         where run_key = settled.run_key
@@ -258,7 +277,7 @@ begin
             bool_or(is_built or is_test or resource_type in ('function', 'operation')) as has_builds,
             max(greatest(results.started_at, results.completed_at)) as last_result_at,
             min(node_key) filter (where resource_type = 'operation') as broken_node_key,
-            min(message) filter (where resource_type = 'operation') as broken_message
+            (array_agg(message order by node_key) filter (where resource_type = 'operation'))[1] as broken_message
         from ops__node_results as results
         inner join ops__nodes using (node_key)
         where invocation_key = any(array(

@@ -4,6 +4,19 @@ language sql immutable as $$
     select case when octet_length(id) > 2500 then left(id, 500) || '.' || left(md5(id), 10) else id end
 $$;
 
+-- A node, and the ephemeral models whose SQL dbt puts into it.
+create or replace function ops__written_into(id text) returns int[]
+language sql stable as $$
+    with recursive parts as (
+        select node_key, parent_keys from ops__nodes where node_id = id
+        union
+        select parent.node_key, parent.parent_keys
+        from parts inner join ops__nodes as parent on parent.node_key = any(parts.parent_keys)
+        where materialization = 'ephemeral'
+    )
+    select array(select node_key from parts)
+$$;
+
 -- Of [node ID, name] pairs, those whose name is known to be one. A var or a data value can pose as a name in an error.
 create or replace function ops__known_names(pairs jsonb) returns jsonb
 language plpgsql stable as $$
@@ -14,7 +27,7 @@ begin
             from jsonb_array_elements(pairs) as pair, string_to_table(pair ->> 1, '.') as part
             where not exists (
                 select from ops__nodes
-                where node_id = pair ->> 0
+                where node_key = any(ops__written_into(pair ->> 0))
                     and (left(md5(lower(part)), 8) = any(word_hashes) or lower(column_name) = lower(part)))
         ),
 
@@ -103,7 +116,8 @@ language sql stable as $$
                 when error[3] is not null and (select known from names) ? jsonb_build_array(node_id, error[3])::text
                     then format('%s: %s.', rtrim(error[2], '.'), error[3])
                 else error[2]
-            end
+            end,
+            is_cut
         )::ops__new_result
         from judged)
 $$;

@@ -95,37 +95,42 @@ begin
         -- A skip with no failure above it, as under --fail-fast, waits for any of the invocation's.
         update ops__node_states as states set
             skipped_at = results.started_at,
-            skip_reason = 'skipped',
+            skip_reason = case when skipped_at is not null and skip_reason = 'emptied'
+                then skip_reason else 'skipped' end,
             skipped_for = coalesce(causes.keys, array(
                 select node_key from ops__node_results
                 where invocation_key = invocation and outcome = 'failed' limit 20))
         from ops__node_results as results
-        inner join ops__nodes using (node_key)
+        inner join ops__nodes as nodes using (node_key)
         left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes
             using (node_key)
-        where results.invocation_key = invocation and results.outcome = 'skipped' and not results.is_empty and is_built
+        where results.invocation_key = invocation and results.outcome = 'skipped' and not results.is_empty
+            and is_built and nodes.materialization is distinct from 'ephemeral'
             and states.node_key = results.node_key and results.started_at >= coalesce(states.skipped_at, '-infinity')
             and results.started_at > coalesce(states.passed_at, '-infinity');
     end loop;
 
     -- An orchestrator never starts the tasks below a failed one, so dbt reports no skip of what that job would have
-    -- built.
+    -- built. A test holds back what lies below its model when the run has just built that.
     with failed as materialized (
-        select issues.node_key, issues.last_seen_at, runs.job_key
+        select issues.node_key, seat.node_key as seat_key, issues.last_seen_at, runs.job_key, runs.started_at as run_at
         from ops__issues as issues
-        inner join ops__run_invocations as invocations on invocation_key = last_invocation_key
+        inner join ops__nodes as nodes using (node_key)
+        inner join ops__node_states as seat on seat.node_key = coalesce(tested_key, issues.node_key)
+        inner join ops__run_invocations as invocations on invocation_key = issues.last_invocation_key
         inner join ops__runs as runs using (run_key)
-        where issues.closed_at is null and alert_kind = 'model_failed' and invocation_key = any(touched)
-            and job_run_id is not null
-            and not exists (
-                select from ops__node_results where invocation_key = invocations.invocation_key and outcome = 'skipped')
+        where issues.closed_at is null and alert_kind in ('model_failed', 'test_failed') and job_run_id is not null
+            and invocation_key = any(touched) and seat.last_at >= least(runs.started_at, invocations.started_at)
+            and invocation_key not in (
+                select invocation_key from ops__node_results inner join ops__nodes using (node_key)
+                where invocation_key = any(touched) and outcome = 'skipped' and is_built)
     )
     update ops__node_states as states set
         skipped_at = last_seen_at, skip_reason = 'never_started', skipped_for = array[failed.node_key]
-    from ops__roots(array(select node_key from failed)) as below
-    inner join failed on failed.node_key = below.root_key
+    from ops__roots(array(select seat_key from failed)) as below
+    inner join (select distinct on (seat_key) * from failed) as failed on seat_key = below.root_key
     inner join ops__nodes as nodes on nodes.node_key = below.node_key
-    where states.node_key = below.node_key and nodes.is_built and states.job_key = failed.job_key
-        and states.last_at < last_seen_at and states.skipped_at is null;
+    where states.node_key = below.node_key and is_built and materialization is distinct from 'ephemeral'
+        and states.job_key = failed.job_key and states.last_at < run_at and states.skipped_at is null;
 end
 $$;

@@ -88,7 +88,8 @@ begin
 
     select jsonb_agg(id) into wrong
     from unnest(given) as id
-    left join ops__notes on issue_id = id
+    left join ops__issues as issues on issues.issue_id = id
+    left join ops__notes as notes on notes.issue_id = coalesce(merged_into, id)
     where coalesce(version, 0) <> coalesce(payload -> 'versions' ->> id, payload ->> 'version')::int;
     if wrong is not null then
         raise 'conflict: someone has changed % since you read it. Nothing changed. Read it again.',
@@ -141,7 +142,8 @@ begin
 end
 $$;
 
--- Archives the alerts that only say that something is not as it was. A model's new speed and size become its baseline.
+-- Archives the alerts that only say that something is not as it was, and those of a node that the project no longer
+-- lists. A model's new speed and size become its baseline.
 create or replace function ops__accept(ids text[]) returns void
 language plpgsql as $$
 declare
@@ -162,5 +164,8 @@ begin
             update ops__node_states set baseline_from = issue.opened_at where node_key = issue.node_key;
         end if;
     end loop;
+    perform ops__end_nodes(array(
+        select node_key from ops__issues inner join ops__nodes using (node_key)
+        where issue_id = any(ids) and project_name is not null and not is_listed and ended_at is null), now());
 end
 $$;

@@ -14,14 +14,18 @@ begin
     if unknown is not null then
         raise 'its stored failures have no column %', unknown;
     end if;
-    return format('select row(%L::text, %s)::text as key, %s::text as owner, row(failure.*)::%4$s as content from %4$s as failure',
+    return format(
+        'select row(%L::text, %s)::text as key, %s::text as owner, row(failure.*)::%4$s as content '
+        'from %4$s as failure',
         source ->> 'test_id',
-        (select string_agg(format('failure.%I', name), ', ' order by name) from unnest(ops__items(source -> 'key')) as name),
+        (select string_agg(format('failure.%I', name), ', ' order by name)
+            from unnest(ops__items(source -> 'key')) as name),
         coalesce('failure.' || quote_ident(source ->> 'owner_column'), 'null'), ops__name(relation));
 end
 $$;
 
--- A nested SHA-256, as in HMAC, under a secret. A key holds its test, so that a customer cannot be followed across tests.
+-- A nested SHA-256, as in HMAC, under a secret. A key holds its test, so that a customer cannot be followed
+-- across tests.
 create or replace function ops__row_keys(keys text[]) returns text[]
 language sql stable security definer as $$
     select array(
@@ -56,7 +60,8 @@ begin
             end if;
             -- A test that passes under its thresholds has no issue, and so its rows have none.
             execute format(
-                'select coalesce(array_agg(key), ''{}''), array_agg(owner) from (select key, owner from (%s) as failures order by key collate "C" limit %s) as first',
+                'select coalesce(array_agg(key), ''{}''), array_agg(owner) '
+                'from (select key, owner from (%s) as failures order by key collate "C" limit %s) as first',
                 ops__failures_query(source), case when test ->> 'status' = 'pass' then 0 else cap + 1 end)
             into keys, owners;
             is_cut_off := cardinality(keys) > cap or (cardinality(keys) >= (test ->> 'row_limit')::bigint) is true;
@@ -79,14 +84,17 @@ language plpgsql security definer set enable_nestloop = off as $$
 declare
     id constant text := context #>> '{invocation, invocation_id}';
     seen_at constant timestamptz := context #>> '{invocation, completed_at}';
-    is_empty constant boolean := context #> '{invocation, is_empty}' = 'true';
     run constant text := coalesce((select run_id from ops__run_invocations inner join ops__runs using (run_key)
         where invocation_id = id), id);
     node int := (select node_key from ops__nodes where node_id = ops__node_id(source ->> 'test_id'));
+    is_empty constant boolean := context #> '{invocation, is_empty}' = 'true'
+        or ops__read_by(array[node]) && ops__hollow_nodes();
     test ops__row_tests;
     this_run int;
 begin
-    if ops__is_upgrading() or exists (select from ops__ignored where invocation_id = id) or is_empty and keys = '{}' then
+    if ops__is_upgrading() or exists (select from ops__ignored where invocation_id = id)
+        or is_empty and keys = '{}'
+    then
         return '{}';
     elsif node is null then
         perform ops__lock('10s');
@@ -106,15 +114,15 @@ begin
 
     compared as materialized (
         select row_key, open.issue_id, failing.row_key is not null as is_failing, failing.owner, failing.bucket,
-            (open.owner, open.bucket, open.last_seen_at, open.closed_at) is distinct from (failing.owner, failing.bucket,
-                null, null) as differs
+            (open.owner, open.bucket, open.last_seen_at, open.closed_at)
+                is distinct from (failing.owner, failing.bucket, null, null) as differs
         from failing
         full join (select * from ops__failed_rows where node_key = node and last_run is null) as open using (row_key)
     ),
 
     changed as (
-        update ops__failed_rows as rows set (owner, bucket, last_seen_at, closed_at, close_reason) = (compared.owner,
-            compared.bucket, null, null, null)
+        update ops__failed_rows as rows set (owner, bucket, last_seen_at, closed_at, close_reason)
+            = (compared.owner, compared.bucket, null, null, null)
         from compared
         where rows.node_key = node and rows.issue_id = compared.issue_id and is_failing and differs
     ),
@@ -133,14 +141,16 @@ begin
     earlier as (
         select
             row_key, bool_or(close_reason = 'passed') as had_issue,
-            greatest(max(flaky_until), (array_agg(opened_at order by opened_at desc))[3] + interval '30 days') as flaky_until
+            greatest(max(flaky_until), (array_agg(opened_at order by opened_at desc))[3] + interval '30 days')
+                as flaky_until
         from ops__failed_rows
-        where node_key = node and last_run is not null and row_key in (select row_key from compared where issue_id is null)
+        where node_key = node and last_run is not null
+            and row_key in (select row_key from compared where issue_id is null)
         group by row_key
     )
 
-    insert into ops__failed_rows (issue_id, node_key, row_key, owner, bucket, opened_at, first_run, is_recurring,
-        flaky_until)
+    insert into ops__failed_rows (
+        issue_id, node_key, row_key, owner, bucket, opened_at, first_run, is_recurring, flaky_until)
     select 'row-' || left(md5(row_key || id), 20), node, row_key, owner, bucket, seen_at, this_run,
         had_issue is true, flaky_until
     from compared
@@ -148,11 +158,13 @@ begin
     where issue_id is null
     limit greatest(cap - (select count(*) from compared where issue_id is not null and (is_failing or is_cut_off)), 0);
 
-    update ops__row_tests set (runs, last_run_id, last_seen_at, is_limit_reached) = (this_run, run, seen_at, is_cut_off),
+    update ops__row_tests set
+        runs = this_run, last_run_id = run, last_seen_at = seen_at, is_limit_reached = is_cut_off,
         source = ops__store_rows.source,
         has_row_owners = has_row_owners or exists (select from unnest(owners) as owner where owner is not null)
     where node_key = node;
-    return array(select role_name from ops__roles inner join pg_roles on rolname = role_name where capability = 'inspector');
+    return array(
+        select role_name from ops__roles inner join pg_roles on rolname = role_name where capability = 'inspector');
 end
 $$;
 
@@ -188,9 +200,15 @@ begin
         perform ops__refuse(to_json(test_id) || ' is neither a row issue nor a test that has them');
     end if;
     return query execute format(
-        'select hashed.* from (select array_agg(key) as keys, array_agg(to_json(content)) as contents from (%s) as failures '
-        'where $1 is null or hashtext(key) & 255 = $1 group by hashtext(key) & 255) as buckets, unnest(ops__row_keys(keys), contents) as hashed',
-        ops__failures_query(source))
+        $sql$
+            select hashed.*
+            from (
+                select array_agg(key) as keys, array_agg(to_json(content)) as contents
+                from (%s) as failures
+                where $1 is null or hashtext(key) & 255 = $1
+                group by hashtext(key) & 255
+            ) as buckets, unnest(ops__row_keys(keys), contents) as hashed
+        $sql$, ops__failures_query(source))
     using (source ->> 'bucket')::int;
 end
 $$;

@@ -137,9 +137,11 @@ begin
                 when spells.severity = 'warn' then 'test_warned'
                 else 'test_failed'
             end as alert_kind,
-            coalesce(last.run_key = passed.run_key, false) as was_retried,
-            case when isfinite(spells.ends_at)
-                then case when first.run_key = passed.run_key then 'retried' else 'passed' end
+            (last.run_key = passed.run_key or passed.command = 'retry') is true as was_retried,
+            case
+                when first.run_key = passed.run_key or first.run_key = last.run_key and passed.command = 'retry'
+                    then 'retried'
+                when isfinite(spells.ends_at) then 'passed'
             end as close_reason,
             old.opened_at as old_opened_at,
             old.severity as old_severity,

@@ -66,7 +66,7 @@ $$;
 -- Whether a hook can afford to read them: tables of under 8 MB together.
 create or replace function ops__journals_are_short() returns boolean
 language sql stable as $$
-    select coalesce(bool_and(relkind = 'r') and sum(relpages) < 1000, false)
+    select (bool_and(relkind = 'r') and sum(greatest(relpages, pg_stat_get_live_tuples(oid) / 100)) < 1000) is true
     from ops__projects, jsonb_array_elements(journals) as journal
     inner join pg_class on pg_class.oid = ops__find(journal -> 'place')
 $$;

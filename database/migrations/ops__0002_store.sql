@@ -90,6 +90,7 @@ create table ops__projects (
     project_name text primary key,
     project_version text,
     fingerprint text,
+    files_hash text,
     catalog_at timestamptz,
     journals jsonb not null default '[]'
 );
@@ -190,6 +191,8 @@ create table ops__node_results (
     is_counted boolean not null,
     is_empty boolean not null,
     is_baseline boolean not null,
+    -- Whether it left its relation without rows that it should have. Null for nearly all, which takes no room.
+    is_hollow boolean,
     status text,
     outcome text not null,
     materialization text,
@@ -211,6 +214,8 @@ create table ops__nodes (
     project_name text,
     is_listed boolean not null default false,
     is_disabled boolean not null default false,
+    -- It was seen enabled and disabled under the same files, so a var or the environment decides.
+    is_conditional boolean not null default false,
     -- Listed as something that dbt runs: not ephemeral, and not a source without a threshold.
     is_runnable boolean not null default false,
     is_local boolean not null default false,
@@ -219,6 +224,9 @@ create table ops__nodes (
     is_own boolean generated always as (package_name in ('elementary', 'warehouse_ops')) stored,
     is_built boolean generated always as (resource_type in ('model', 'seed', 'snapshot')) stored,
     is_test boolean generated always as (resource_type in ('test', 'unit_test')) stored,
+    -- Versions of a model share its name.
+    label text generated always as (
+        node_name || coalesce(substring(node_id from '^model[.][^.]*[.][^.]*([.]v.*)'), '')) stored,
     tested_key integer,
     tests integer not null default 0,
     warn_after_seconds double precision,
@@ -274,6 +282,7 @@ create table ops__node_states (
     passed_at timestamptz,
     passed_invocation_key integer,
     built_at timestamptz,
+    built_place jsonb,
     job_key integer,
     job_at timestamptz,
     vars_hash integer,
@@ -410,6 +419,7 @@ create table ops__version_lines (
     job_key integer not null,
     seen_from timestamptz not null,
     seen_until timestamptz not null,
+    files_hash text,
     primary key (project_name, job_key)
 );
 
@@ -502,11 +512,12 @@ create type ops__new_invocation as (
     is_empty boolean, is_in_elementary boolean, vars_hash integer, selected text[], watch_id text
 );
 
+-- A result is cut when --empty or --sample put a filter on what its SQL reads.
 create type ops__new_result as (
     invocation_id text, node_id text, node_name text, status text, outcome text, started_at timestamptz,
     completed_at timestamptz, execution_seconds double precision, compile_seconds real, rows_affected bigint,
     failures bigint, max_loaded_at timestamptz, materialization text, is_full_refresh boolean, error_kind text,
-    message text
+    message text, is_cut boolean
 );
 
 -- What each kind of alert returns. With the kind, the subject and the job, the anchor tells one occurrence from the

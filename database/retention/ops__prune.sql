@@ -90,7 +90,7 @@ $$;
 -- The rest of the work, as [table, condition] for a slice of each table, since elementary's have no index to go by.
 -- In a condition, $1 is the cutoff and $2 the invocations that stay. The order changes by the day, so that a hook that
 -- gets only a few seconds comes to every slice.
-create or replace function ops__prune_plan() returns jsonb
+create or replace function ops__prune_plan(day date) returns jsonb
 language sql as $$
     with targets (relation, condition) as (
         select 'ops__issues'::regclass, 'ops__is_expired(issue_id, closed_at, $1)'
@@ -115,7 +115,7 @@ language sql as $$
     )
     select coalesce(jsonb_agg(
         jsonb_build_array(ops__name(relation), ops__slice(pages, step, steps) || ' and ' || condition)
-        order by md5(concat(current_date, relation, step))), '[]')
+        order by md5(concat(day, relation, step))), '[]')
     from targets, ops__pages(relation) as pages, lateral (select (pages / 10000 + 1)::int) as counted (steps),
         generate_series(0, steps - 1) as step
     where has_table_privilege(relation, 'delete')
@@ -159,7 +159,7 @@ begin
         progress := progress
             || case when counts is null then '{"slice": 0}' else jsonb_build_object('after', counts -> 'after') end;
     else
-        target := ops__prune_plan() -> (progress -> 'slice')::int;
+        target := ops__prune_plan(cutoff::date) -> (progress -> 'slice')::int;
         if target is null then
             return jsonb_build_object(
                 'lines', case when is_hook then '{}' else ops__prune_summary(progress -> 'counts', is_dry) end);

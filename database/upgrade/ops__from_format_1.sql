@@ -96,7 +96,8 @@ begin
         ), array(
             select row(
                 invocation_id, node_id, null, status, null, started_at, completed_at, execution_seconds, null,
-                rows_affected, failures, max_loaded_at, null, is_full_refresh, error_kind, message)::ops__new_result
+                rows_affected, failures, max_loaded_at, null, is_full_refresh, error_kind, message, null
+            )::ops__new_result
             from ops__results where %s)
     $sql$,
         ops__slice((state.tables -> 'invocations')::bigint, state.step, state.steps),

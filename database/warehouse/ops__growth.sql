@@ -3,7 +3,7 @@ create or replace function ops__note_sizes(today date) returns void
 language plpgsql as $$
 begin
     with measured as materialized (
-        select * from ops__relations(ops__pass())
+        select * from ops__relations(ops__pass(), null)
         where table_kind <> 'view' and not is_estimate and table_name !~ '__dbt_(tmp|backup)'
     ),
     added as (

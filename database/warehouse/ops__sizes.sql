@@ -8,8 +8,9 @@ exception when lock_not_available then
 end
 $$;
 
--- One row per table, view or materialized view, with partitions summed into their root. It reads only the catalog.
-create or replace function ops__relations(pass uuid) returns table (
+-- One row per table, view or materialized view, with partitions summed into their root. It reads only the
+-- catalog. A null `only_these` stands for all.
+create or replace function ops__relations(pass uuid, only_these oid[]) returns table (
     relation_id oid, schema_name text, table_name text, table_kind text, estimated_rows bigint, dead_rows bigint,
     table_bytes bigint, index_bytes bigint, total_bytes bigint, is_estimate boolean,
     last_vacuumed_at timestamptz, last_analyzed_at timestamptz)
@@ -32,6 +33,7 @@ language sql stable security definer rows 200 as $$
         from pg_class as class
         inner join pg_namespace as space on space.oid = relnamespace
         where relkind in ('r', 'p', 'm', 'v') and nspname !~ '^(pg_|information_schema$)' and ops__admits(pass)
+            and (only_these is null or coalesce(pg_partition_root(class.oid), class.oid) in (select unnest(only_these)))
     ),
 
     totals as (

@@ -203,16 +203,14 @@ class Expected:
         return {node for node in self.dropped - set(self.removed_at) if self.passed_at(node) > LONG_AGO}
 
     def held_back(self):
-        """Models that were skipped, or that --empty left with no rows, and have not been built since."""
+        """Models that were skipped, and have not been built since."""
         return {
-            node
-            for at, node, outcome, command in self.results
-            if node in set(MODELS) - set(self.removed_at) and at > self.passed_at(node)
-            if (
-                outcome == "ok" and PARENTS[node] and self.passed_at(node) > LONG_AGO
-                if command.is_known_empty
-                else outcome == "skipped"
-            )
+            result.node
+            for result in self.results
+            if result.outcome == "skipped"
+            and not result.command.is_known_empty
+            and result.node in set(MODELS) - set(self.removed_at)
+            and result.at > self.passed_at(result.node)
         }
 
     def may_be_held_back(self):
@@ -221,7 +219,8 @@ class Expected:
             node
             for result in self.results
             for node in MODELS
-            if result.outcome == "failed" and result.node in above(node) and result.at > self.passed_at(node)
+            if result.outcome == "failed" and result.at > self.passed_at(node)
+            if (PARENTS[result.node][0] if result.node in TESTS else result.node) in above(node)
         }
 
     def unfinished(self):

@@ -44,6 +44,7 @@ class Result:
     failures: int | None = None
     message: str | None = None
     max_loaded_at: datetime | None = None
+    code: str = "select 1"
 
 
 @dataclass
@@ -252,6 +253,7 @@ class History:
                     "rows_affected": result.rows,
                     "failures": result.failures,
                     "message": result.message,
+                    "compiled_code": result.code,
                 }
             )
             if _kind(node_id) == "source":

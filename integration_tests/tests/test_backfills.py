@@ -1,5 +1,6 @@
 """An issue keeps its ID and its annotation, in whatever order its history arrives."""
 
+import psycopg
 import pytest
 
 from integration_tests.tests.history import Node, Result, ago
@@ -62,6 +63,8 @@ def test_two_issues_join_when_the_pass_between_them_turns_out_to_be_empty(elemen
         (second, None, None, False),
         (first, "merged", second, False),
     ]
+    with pytest.raises(psycopg.Error, match="conflict"):
+        history.annotate(first, version=1, note="over both")
     history.annotate(first, workflow_status="fixing")
     assert history.read("select issue_id, assignee, workflow_status from ops_alerts") == [
         (second, "finance", "fixing")

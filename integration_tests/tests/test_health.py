@@ -6,66 +6,29 @@ from datetime import datetime, timedelta
 import psycopg
 import pytest
 
+from integration_tests.tests.chain import (
+    A_FAILS,
+    BUILT,
+    CHAIN,
+    FIN,
+    HEALTH,
+    HOOK,
+    KINDS,
+    NOT_NULL,
+    OTHER,
+    RELATED,
+    SOURCE,
+    A,
+    B,
+    V,
+    all_are,
+    declare,
+    not_ok,
+    the_alert,
+)
 from integration_tests.tests.history import Node, Result, ago, database_error
 
-pytest_plugins = ["integration_tests.tests.histories"]
-
-SOURCE, BOARD = "source.shop.raw.people", "exposure.shop.board"
-A, B, V, OTHER, FIN = (f"model.shop.{name}" for name in ("a", "b", "v", "other", "fin"))
-NOT_NULL, RELATED = "test.shop.not_null_a_email.0123456789", "test.shop.relationships_other.0123456789"
-HOOK = "operation.shop.shop-on-run-start-0"
-CHAIN = [
-    Node(SOURCE),
-    Node(A, [SOURCE], owner="platform"),
-    Node(NOT_NULL, [A], test_type="not_null", column="email"),
-    Node(B, [A]),
-    Node(V, [B], materialization="view"),
-    Node(BOARD, [V], owner="finance"),
-    Node(OTHER),
-]
-BUILT = {A: "success", NOT_NULL: "pass", B: "success", V: "success"}
-A_FAILS = {A: "error", NOT_NULL: "skipped", B: "skipped", V: "skipped"}
-KINDS = "select alert_kind, subject from ops_alerts order by 1, 2"
-HEALTH = "select status, error_alerts, warn_alerts, snoozed_alerts from ops_pipeline_health"
-
-
-@pytest.fixture
-def shop(builtin_history):
-    """The chain, built by the job nightly, and a model of its own, built by the job hourly."""
-    builtin_history.tables(*CHAIN)
-    builtin_history.catalog(*CHAIN, at=ago(days=60))
-    builtin_history.invoke(ago(hours=30), BUILT, job_id="nightly")
-    builtin_history.invoke(ago(hours=30), {OTHER: "success"}, job_id="hourly")
-    return builtin_history
-
-
-def not_ok(history):
-    """The pipeline, the jobs and the nodes that are not `ok`, by name."""
-    return dict(
-        history.read(
-            """select * from (
-                select 'pipeline', status from ops_pipeline_health
-                union all select job_id, status from ops_jobs
-                union all select node_name, status from ops_resources where resource_type <> 'exposure'
-                union all select node_name, status from ops_exposures
-            ) as everything where status <> 'ok'"""
-        )
-    )
-
-
-def all_are(status, names):
-    return dict.fromkeys(names.split(), status)
-
-
-def the_alert(history):
-    [issue_id] = history.column("select issue_id from ops_alerts")
-    return issue_id
-
-
-def declare(history, due, **options):
-    """What the start hook does with the var ops_jobs."""
-    jobs = json.dumps([{"job_id": "nightly", "due": due, **options}])
-    history.execute("select ops__declare_jobs('shop', ops__read_jobs(%s), true)", [jobs])
+pytest_plugins = ["integration_tests.tests.histories", "integration_tests.tests.chain"]
 
 
 def test_what_was_never_recorded_is_unknown(builtin_history):
@@ -74,100 +37,102 @@ def test_what_was_never_recorded_is_unknown(builtin_history):
     assert not_ok(builtin_history) == all_are("unknown", "pipeline people a not_null_a_email b v board other")
 
 
-def test_a_failure_reaches_what_it_feeds_and_its_job_and_nothing_else(shop):
-    assert not_ok(shop) == {}
+def test_a_failure_reaches_what_it_feeds_and_its_job_and_nothing_else(chain):
+    assert not_ok(chain) == {}
 
-    shop.invoke(ago(hours=1), A_FAILS, job_id="nightly")
+    chain.invoke(ago(hours=1), A_FAILS, job_id="nightly")
 
-    assert not_ok(shop) == all_are("error", "pipeline nightly a not_null_a_email b v board")
-    assert shop.read(HEALTH) == [("error", 1, 0, 0)]
-    assert shop.read("select owner, reason, reason_issue_id from ops_exposures") == [
-        ("finance", "a failed to build", the_alert(shop))
+    assert not_ok(chain) == all_are("error", "pipeline nightly a not_null_a_email b v board")
+    assert chain.read(HEALTH) == [("error", 1, 0, 0)]
+    assert chain.read("select owner, reason, reason_issue_id from ops_exposures") == [
+        ("finance", "a failed to build", the_alert(chain))
     ]
 
 
-def test_a_failure_counts_against_every_job_whose_last_run_had_it(shop):
-    shop.invoke(ago(hours=2), {OTHER: "error"}, job_id="nightly")
-    shop.invoke(ago(hours=1), {OTHER: "error"}, job_id="hourly")
+def test_a_failure_counts_against_every_job_whose_last_run_had_it(chain):
+    chain.invoke(ago(hours=2), {OTHER: "error"}, job_id="nightly")
+    chain.invoke(ago(hours=1), {OTHER: "error"}, job_id="hourly")
 
-    assert not_ok(shop) == all_are("error", "pipeline nightly hourly other")
-
-
-def test_an_exposure_is_as_old_as_the_oldest_build_under_it(shop):
-    shop.invoke(start := ago(hours=5), BUILT, job_id="nightly")
-    shop.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly")
-
-    assert shop.column("select oldest_upstream_built_at from ops_exposures") == [start + timedelta(seconds=1)]
+    assert not_ok(chain) == all_are("error", "pipeline nightly hourly other")
 
 
-def test_a_command_that_has_not_reported_is_running(shop):
-    id = shop.start(start := ago(minutes=1), [B], job_id="nightly")
-    assert not_ok(shop) == all_are("running", "pipeline nightly b v board")
+def test_an_exposure_is_as_old_as_the_oldest_build_under_it(chain):
+    chain.invoke(start := ago(hours=5), BUILT, job_id="nightly")
+    chain.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly")
 
-    shop.invoke(start, {B: "success"}, id=id, job_id="nightly")
-    assert not_ok(shop) == {}
+    assert chain.column("select oldest_upstream_built_at from ops_exposures") == [
+        start + timedelta(seconds=1)
+    ]
 
 
-def test_a_skipped_model_is_one_alert_with_what_lies_below_it_until_each_is_built(shop):
-    shop.invoke(ago(hours=4), A_FAILS, job_id="nightly")
-    shop.invoke(ago(hours=3), {A: "success"})
-    assert shop.read("select alert_kind, subject, skipped_nodes, affected_exposures from ops_alerts") == [
+def test_a_command_that_has_not_reported_is_running(chain):
+    id = chain.start(start := ago(minutes=1), [B], job_id="nightly")
+    assert not_ok(chain) == all_are("running", "pipeline nightly b v board")
+
+    chain.invoke(start, {B: "success"}, id=id, job_id="nightly")
+    assert not_ok(chain) == {}
+
+
+def test_a_skipped_model_is_one_alert_with_what_lies_below_it_until_each_is_built(chain):
+    chain.invoke(ago(hours=4), A_FAILS, job_id="nightly")
+    chain.invoke(ago(hours=3), {A: "success"})
+    assert chain.read("select alert_kind, subject, skipped_nodes, affected_exposures from ops_alerts") == [
         ("model_not_rebuilt", B, 1, "board")
     ]
-    assert not_ok(shop) == all_are("error", "pipeline nightly b v board")
+    assert not_ok(chain) == all_are("error", "pipeline nightly b v board")
 
-    shop.invoke(ago(hours=2), {B: "success"})
-    assert shop.read(KINDS) == [("model_not_rebuilt", V)]
+    chain.invoke(ago(hours=2), {B: "success"})
+    assert chain.read(KINDS) == [("model_not_rebuilt", V)]
 
-    shop.invoke(ago(hours=1), {V: "success"})
-    assert not_ok(shop) == {}
-
-
-def test_a_task_that_the_orchestrator_never_started_was_not_rebuilt(shop):
-    shop.invoke(ago(hours=4), {A: "error"}, job_id="nightly", job_run_id="tonight")
-    shop.invoke(ago(hours=3), {A: "success"})
-
-    assert shop.read(KINDS) == [("model_not_rebuilt", B)]
+    chain.invoke(ago(hours=1), {V: "success"})
+    assert not_ok(chain) == {}
 
 
-def test_what_fail_fast_skipped_is_not_ok_though_it_is_not_below_the_failure(shop):
-    shop.invoke(ago(hours=1), {OTHER: "error", B: "skipped"}, job_id="nightly")
+def test_a_task_that_the_orchestrator_never_started_was_not_rebuilt(chain):
+    chain.invoke(ago(hours=4), {A: "error"}, job_id="nightly", job_run_id="tonight")
+    chain.invoke(ago(hours=3), {A: "success"})
 
-    assert shop.read(KINDS) == [("model_failed", OTHER)]
-    assert not_ok(shop) == all_are("error", "pipeline nightly other b v board")
-
-
-def test_only_the_job_that_ran_a_node_can_show_that_it_is_gone(shop):
-    shop.catalog(*CHAIN, Node(FIN), at=ago(hours=5), job_id="finance")
-    shop.invoke(ago(hours=5), {FIN: "error"}, job_id="finance")
-
-    shop.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
-    shop.catalog(*CHAIN, at=ago(hours=3))  # A hotfix, by hand, from an older branch.
-    assert shop.read(KINDS) == [("model_failed", FIN)]
-
-    shop.catalog(*CHAIN, at=ago(hours=2), job_id="finance")
-    assert shop.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+    assert chain.read(KINDS) == [("model_not_rebuilt", B)]
 
 
-def test_any_job_can_show_that_the_node_of_a_retired_job_is_gone(shop):
-    shop.catalog(*CHAIN, Node(FIN), at=ago(days=40), job_id="finance")
-    shop.invoke(ago(days=40), {FIN: "error"}, job_id="finance")
+def test_what_fail_fast_skipped_is_not_ok_though_it_is_not_below_the_failure(chain):
+    chain.invoke(ago(hours=1), {OTHER: "error", B: "skipped"}, job_id="nightly")
 
-    shop.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
-
-    assert shop.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+    assert chain.read(KINDS) == [("model_failed", OTHER)]
+    assert not_ok(chain) == all_are("error", "pipeline nightly other b v board")
 
 
-def test_a_failed_hook_stands_until_its_own_job_passes(shop):
+def test_only_the_job_that_ran_a_node_can_show_that_it_is_gone(chain):
+    chain.catalog(*CHAIN, Node(FIN), at=ago(hours=5), job_id="finance")
+    chain.invoke(ago(hours=5), {FIN: "error"}, job_id="finance")
+
+    chain.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
+    chain.catalog(*CHAIN, at=ago(hours=3))  # A hotfix, by hand, from an older branch.
+    assert chain.read(KINDS) == [("model_failed", FIN)]
+
+    chain.catalog(*CHAIN, at=ago(hours=2), job_id="finance")
+    assert chain.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+
+
+def test_any_job_can_show_that_the_node_of_a_retired_job_is_gone(chain):
+    chain.catalog(*CHAIN, Node(FIN), at=ago(days=40), job_id="finance")
+    chain.invoke(ago(days=40), {FIN: "error"}, job_id="finance")
+
+    chain.catalog(*CHAIN, at=ago(hours=4), job_id="nightly")
+
+    assert chain.read("select state, close_reason from ops_issues") == [("archived", "removed")]
+
+
+def test_a_failed_hook_stands_until_its_own_job_passes(chain):
     for hours in (5, 3):
-        shop.invoke(ago(hours=hours), {HOOK: "error"} | dict.fromkeys(BUILT, "skipped"), job_id="nightly")
-    shop.invoke(ago(hours=4), {A: "success"})
-    shop.invoke(ago(hours=2), {OTHER: "success"}, job_id="hourly")
-    assert shop.read(KINDS) == [("hook_failed", HOOK)]
-    assert not_ok(shop) == all_are("error", "pipeline nightly a not_null_a_email b v board")
+        chain.invoke(ago(hours=hours), {HOOK: "error"} | dict.fromkeys(BUILT, "skipped"), job_id="nightly")
+    chain.invoke(ago(hours=4), {A: "success"})
+    chain.invoke(ago(hours=2), {OTHER: "success"}, job_id="hourly")
+    assert chain.read(KINDS) == [("hook_failed", HOOK)]
+    assert not_ok(chain) == all_are("error", "pipeline nightly a not_null_a_email b v board")
 
-    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
-    assert not_ok(shop) == {}
+    chain.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert not_ok(chain) == {}
 
 
 def test_a_failed_hook_ends_in_a_job_that_only_checks_freshness(builtin_history):
@@ -178,14 +143,14 @@ def test_a_failed_hook_ends_in_a_job_that_only_checks_freshness(builtin_history)
     assert builtin_history.read(KINDS) == []
 
 
-def test_a_failed_hook_that_is_over_does_not_return_when_the_run_that_ended_it_is_pruned(shop):
-    shop.invoke(ago(days=9), {HOOK: "error", A: "skipped"}, job_id="weekly")
-    shop.invoke(ago(days=7), {A: "success"}, job_id="weekly")
-    shop.operate("prune", days=2)
+def test_a_failed_hook_that_is_over_does_not_return_when_the_run_that_ended_it_is_pruned(chain):
+    chain.invoke(ago(days=9), {HOOK: "error", A: "skipped"}, job_id="weekly")
+    chain.invoke(ago(days=7), {A: "success"}, job_id="weekly")
+    chain.operate("prune", days=2)
 
-    shop.start(ago(minutes=1), [A], job_id="weekly")
+    chain.start(ago(minutes=1), [A], job_id="weekly")
 
-    assert shop.read(KINDS) == []
+    assert chain.read(KINDS) == []
 
 
 def lose(history, at, job_id):
@@ -194,95 +159,116 @@ def lose(history, at, job_id):
     history.execute("select ops__mark_lost(%s)", [json.dumps(report)])
 
 
-def test_a_lost_command_is_an_alert_until_all_of_its_job_has_run_again(shop):
-    lose(shop, ago(hours=9), "nightly")
-    shop.invoke(ago(hours=8), {A: "success", NOT_NULL: "pass"}, job_id="nightly")
-    shop.invoke(ago(hours=7), {B: "success"}, job_id="nightly", is_empty=True)
-    shop.invoke(ago(hours=6), {V: "success"})
-    assert ("history_behind", "history/command") in shop.read(KINDS)
+def test_a_lost_command_is_an_alert_until_all_of_its_job_has_run_again(chain):
+    lose(chain, ago(hours=9), "nightly")
+    chain.invoke(ago(hours=8), {A: "success", NOT_NULL: "pass"}, job_id="nightly")
+    chain.invoke(ago(hours=7), {B: "success"}, job_id="nightly", is_empty=True)
+    chain.invoke(ago(hours=6), {V: "success"})
+    assert ("history_behind", "history/command") in chain.read(KINDS)
 
-    shop.invoke(ago(hours=1), {B: "success"})
-    assert shop.read(KINDS) == []
+    chain.invoke(ago(hours=1), {B: "success"})
+    assert chain.read(KINDS) == []
 
 
 @pytest.mark.parametrize("jobs", [["nightly", "hourly"], [None]])
-def test_a_lost_command_of_no_one_job_may_have_run_any_node(shop, jobs):
+def test_a_lost_command_of_no_one_job_may_have_run_any_node(chain, jobs):
     for job in jobs:
-        lose(shop, ago(hours=9), job)
-    shop.invoke(ago(hours=8), BUILT, job_id="nightly")
-    assert shop.read(KINDS) == [("history_behind", "history/command")]
+        lose(chain, ago(hours=9), job)
+    chain.invoke(ago(hours=8), BUILT, job_id="nightly")
+    assert chain.read(KINDS) == [("history_behind", "history/command")]
 
-    shop.invoke(ago(hours=7), {OTHER: "success"}, job_id="hourly")
-    shop.operate("prune", days=0.1)
-    assert shop.read(KINDS) == []
-
-
-def test_importing_the_last_of_two_lost_commands_leaves_the_alert(shop):
-    lose(shop, ago(hours=9), "nightly")
-    lose(shop, last := ago(hours=8), "nightly")
-    shop.invoke(last, {V: "success"}, job_id="nightly")
-
-    assert shop.read(KINDS) == [("history_behind", "history/command")]
+    chain.invoke(ago(hours=7), {OTHER: "success"}, job_id="hourly")
+    chain.operate("prune", days=0.1)
+    assert chain.read(KINDS) == []
 
 
-def test_an_empty_build_does_not_make_up_for_one_that_was_killed(shop):
-    shop.start(ago(hours=5), BUILT, job_id="nightly")
-    shop.invoke(ago(hours=2), BUILT, job_id="nightly", is_empty=True)
-    assert ("run_unfinished", "shop/nightly") in shop.read(KINDS)
+def test_importing_the_last_of_two_lost_commands_leaves_the_alert(chain):
+    lose(chain, ago(hours=9), "nightly")
+    lose(chain, last := ago(hours=8), "nightly")
+    chain.invoke(last, {V: "success"}, job_id="nightly")
 
-    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
-    assert shop.read(KINDS) == []
+    assert chain.read(KINDS) == [("history_behind", "history/command")]
 
 
-def test_a_killed_run_ends_when_other_selections_have_covered_it_and_stays_a_run(shop):
-    shop.start(ago(hours=5), [A, B], job_id="nightly", job_run_id="1")
-    shop.invoke(ago(hours=2), {A: "success", OTHER: "success"}, job_id="nightly", job_run_id="2")
-    assert shop.read(KINDS) == [("run_unfinished", "shop/nightly")]
+def test_an_empty_build_does_not_make_up_for_one_that_was_killed(chain):
+    chain.start(ago(hours=5), BUILT, job_id="nightly")
+    chain.invoke(ago(hours=2), BUILT, job_id="nightly", is_empty=True)
+    assert ("run_unfinished", "shop/nightly") in chain.read(KINDS)
 
-    shop.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly", job_run_id="3")
-    assert shop.read(KINDS) == []
-    assert shop.read("select outcome, completed_at from ops_transform_runs where job_run_id = '1'") == [
+    chain.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert chain.read(KINDS) == []
+
+
+def test_a_killed_run_ends_when_other_selections_have_covered_it_and_stays_a_run(chain):
+    chain.start(ago(hours=5), [A, B], job_id="nightly", job_run_id="1")
+    chain.invoke(ago(hours=2), {A: "success", OTHER: "success"}, job_id="nightly", job_run_id="2")
+    assert chain.read(KINDS) == [("run_unfinished", "shop/nightly")]
+
+    chain.invoke(ago(hours=1), {B: "success", V: "success"}, job_id="nightly", job_run_id="3")
+    assert chain.read(KINDS) == []
+    assert chain.read("select outcome, completed_at from ops_transform_runs where job_run_id = '1'") == [
         ("unknown", None)
     ]
 
 
-def test_what_an_empty_build_replaced_is_not_ok_until_it_is_built_in_full(shop):
-    shop.invoke(ago(hours=3), BUILT | {OTHER: "success"}, job_id="nightly", is_empty=True)
-    assert shop.read("select alert_kind, subject, summary from ops_alerts") == [
+def test_what_an_empty_build_replaced_is_not_ok_until_it_is_built_in_full(chain):
+    chain.invoke(ago(hours=3), BUILT | {OTHER: "success"}, job_id="nightly", is_empty=True)
+    assert chain.read("select alert_kind, subject, summary from ops_alerts") == [
         (
             "model_not_rebuilt",
             A,
-            "It was replaced under --empty or --sample, and has not been built in full since.",
+            "It lost rows to --empty or --sample, and has not been built in full since.",
         )
     ]
-    assert not_ok(shop) == all_are("error", "pipeline nightly a b v board")
+    assert not_ok(chain) == all_are("error", "pipeline nightly a b v board")
 
-    shop.invoke(ago(hours=2), {A: "success", B: "success"}, job_id="nightly")
-    assert shop.read(KINDS) == [("model_not_rebuilt", V)]
+    chain.invoke(ago(hours=2), {A: "success", B: "success"}, job_id="nightly")
+    assert chain.read(KINDS) == [("model_not_rebuilt", V)]
 
-    shop.invoke(ago(hours=1), BUILT, job_id="nightly")
-    assert not_ok(shop) == {}
+    chain.invoke(ago(hours=1), BUILT, job_id="nightly")
+    assert not_ok(chain) == {}
 
 
 @pytest.mark.parametrize(
-    ("materialization", "rows", "full_refresh", "is_emptied"),
+    ("materialization", "full_refresh", "is_emptied"),
     [
-        pytest.param("table", 10, False, True, id="a sample"),
-        pytest.param("table", 1000, False, False, id="a sample that left nothing out"),
-        pytest.param("incremental", 0, False, False, id="nothing added"),
-        pytest.param("incremental", 0, True, True, id="a full refresh"),
+        ("table", False, True),
+        ("snapshot", False, True),
+        ("incremental", False, False),
+        ("incremental", True, True),
     ],
 )
-def test_a_model_is_emptied_only_when_it_lost_rows(
-    builtin_history, materialization, rows, full_refresh, is_emptied
-):
+def test_what_an_empty_build_empties(builtin_history, materialization, full_refresh, is_emptied):
     history = builtin_history
     history.tables(*CHAIN)
     history.catalog(Node(SOURCE), Node(A, [SOURCE], materialization=materialization))
-    history.invoke(ago(hours=2), {A: Result(rows=1000)})
-    history.invoke(ago(hours=1), {A: Result(rows=rows)}, is_empty=True, full_refresh=full_refresh)
-
+    history.invoke(ago(hours=3), {A: Result(rows=1)})
+    history.invoke(ago(hours=2), {A: Result(rows=1)}, is_empty=True, full_refresh=full_refresh)
     assert history.read(KINDS) == [("model_not_rebuilt", A)] * is_emptied
+
+    history.invoke(ago(hours=1), {A: Result(rows=0)})
+    assert len(history.read(KINDS)) == (is_emptied and materialization == "incremental")
+
+
+def test_a_test_of_an_emptied_table_closes_nothing_and_what_is_built_on_it_is_empty_too(chain):
+    chain.invoke(ago(minutes=5), {NOT_NULL: "fail"})
+    chain.invoke(ago(minutes=4), {A: "success"}, is_empty=True)
+    chain.invoke(ago(minutes=3), {NOT_NULL: "pass", B: "success", V: "success"})
+    chain.invoke(ago(minutes=2), {A: "success"})
+    assert chain.read(KINDS) == [("model_not_rebuilt", B), ("test_failed", NOT_NULL)]
+
+    chain.invoke(ago(minutes=1), {NOT_NULL: "pass", B: "success"})
+    assert chain.read(KINDS) == []
+
+
+def test_elementary_alone_shows_that_a_build_was_empty(elementary_history):
+    history, cut = elementary_history, "select * from (select * from x where false limit 0) _dbt_limit_subq_x"
+    history.tables(*CHAIN)
+    history.catalog(*CHAIN)
+    history.invoke(ago(hours=2), BUILT | {NOT_NULL: "fail"})
+    history.invoke(ago(hours=1), {NOT_NULL: Result("pass", code=cut), B: Result(code=cut)})
+
+    assert history.read(KINDS) == [("model_not_rebuilt", B), ("test_failed", NOT_NULL)]
 
 
 def test_empty_builds_are_no_baseline(builtin_history):
@@ -371,23 +357,23 @@ def test_a_slowdown_stays_until_someone_accepts_the_new_speed(builtin_history):
     assert nights(200, [0]) not in ([], [alert])
 
 
-def test_a_skip_counts_for_what_dbt_skipped_it_for(shop):
+def test_a_skip_counts_for_what_dbt_skipped_it_for(chain):
     related = Node(RELATED, [OTHER, SOURCE], test_type="relationships")
-    shop.catalog(*CHAIN, related, Node("exposure.shop.audit", [OTHER]))
-    shop.invoke(ago(hours=1), A_FAILS | {OTHER: "success", RELATED: "fail"}, job_id="nightly")
+    chain.catalog(*CHAIN, related, Node("exposure.shop.audit", [OTHER]))
+    chain.invoke(ago(hours=1), A_FAILS | {OTHER: "success", RELATED: "fail"}, job_id="nightly")
 
-    assert shop.read("select subject, skipped_nodes, affected_exposures from ops_alerts order by 1") == [
+    assert chain.read("select subject, skipped_nodes, affected_exposures from ops_alerts order by 1") == [
         (A, 3, "board"),
         (RELATED, 0, "audit"),
     ]
-    assert shop.column("select distinct cause_id from ops_skips") == [A]
+    assert chain.column("select distinct cause_id from ops_skips") == [A]
 
 
-def test_a_test_that_a_retry_fixed_is_flaky(shop):
+def test_a_test_that_a_retry_fixed_is_flaky(chain):
     for minutes, status in [(20, "fail"), (10, "pass")]:
-        shop.invoke(ago(minutes=minutes), {NOT_NULL: status}, job_id="nightly", job_run_id="tonight")
+        chain.invoke(ago(minutes=minutes), {NOT_NULL: status}, job_id="nightly", job_run_id="tonight")
 
-    assert shop.read("select node_id, status from ops_resources where is_flaky") == [(NOT_NULL, "ok")]
+    assert chain.read("select node_id, status from ops_resources where is_flaky") == [(NOT_NULL, "ok")]
 
 
 def test_a_failed_load_dates_from_the_failure(builtin_history):
@@ -409,81 +395,81 @@ def test_a_failed_load_dates_from_the_failure(builtin_history):
     assert history.read("select alert_kind, since from ops_alerts") == [("load_failed", failed)]
 
 
-def test_an_alert_has_a_title_and_an_owner_and_can_be_assigned(shop):
-    shop.invoke(ago(hours=1), {NOT_NULL: Result("fail", failures=12)}, job_id="nightly")
-    shop.annotate(the_alert(shop), assignee="on-call")
+def test_an_alert_has_a_title_and_an_owner_and_can_be_assigned(chain):
+    chain.invoke(ago(hours=1), {NOT_NULL: Result("fail", failures=12)}, job_id="nightly")
+    chain.annotate(the_alert(chain), assignee="on-call")
 
-    assert shop.read("select title, owner, assignee from ops_alerts") == [
+    assert chain.read("select title, owner, assignee from ops_alerts") == [
         ("a.email: 12 rows are null", "platform", "on-call")
     ]
 
 
-def test_an_alert_that_no_writer_has_seen_has_the_id_that_it_keeps(shop):
-    shop.execute("drop table marts.v")
-    alert = the_alert(shop)
+def test_an_alert_that_no_writer_has_seen_has_the_id_that_it_keeps(chain):
+    chain.execute("drop table marts.v")
+    alert = the_alert(chain)
 
-    shop.annotate(alert, assignee="on-call")
-    shop.invoke(ago(hours=1), {OTHER: "success"}, job_id="hourly")
-    assert shop.read("select issue_id, title, assignee from ops_alerts") == [
+    chain.annotate(alert, assignee="on-call")
+    chain.invoke(ago(hours=1), {OTHER: "success"}, job_id="hourly")
+    assert chain.read("select issue_id, title, assignee from ops_alerts") == [
         (alert, "v is missing", "on-call")
     ]
 
-    shop.tables(*CHAIN)
-    assert shop.read("select issue_id, state from ops_issues") == [(alert, "archived")]
+    chain.tables(*CHAIN)
+    assert chain.read("select issue_id, state from ops_issues") == [(alert, "archived")]
 
 
-def test_a_snoozed_error_is_a_warning_until_its_time(shop):
-    shop.invoke(ago(hours=1), {B: "error", V: "skipped"}, job_id="nightly")
-    shop.annotate(alert := the_alert(shop), snoozed_until=ago(hours=-1))
-    assert shop.read(KINDS) == []
-    assert shop.read(HEALTH) == [("warn", 0, 0, 1)]
-    assert not_ok(shop) == all_are("warn", "pipeline nightly b v board")
+def test_a_snoozed_error_is_a_warning_until_its_time(chain):
+    chain.invoke(ago(hours=1), {B: "error", V: "skipped"}, job_id="nightly")
+    chain.annotate(alert := the_alert(chain), snoozed_until=ago(hours=-1))
+    assert chain.read(KINDS) == []
+    assert chain.read(HEALTH) == [("warn", 0, 0, 1)]
+    assert not_ok(chain) == all_are("warn", "pipeline nightly b v board")
 
-    shop.execute("update ops__notes set snoozed_until = snoozed_until - interval '1 hour'")
-    assert the_alert(shop) == alert
-    assert shop.read(HEALTH) == [("error", 1, 0, 0)]
-
-
-def test_a_snoozed_warning_does_not_count_until_it_gets_worse(shop):
-    shop.invoke(ago(hours=2), {NOT_NULL: "warn"}, job_id="nightly")
-    assert not_ok(shop) == all_are("warn", "pipeline nightly a not_null_a_email b v board")
-
-    shop.annotate(alert := the_alert(shop), snoozed_until=ago(days=-7))
-    assert not_ok(shop) == {}
-
-    shop.invoke(ago(hours=1), {NOT_NULL: "fail"}, job_id="nightly")
-    assert shop.read("select issue_id, severity from ops_alerts") == [(alert, "error")]
+    chain.execute("update ops__notes set snoozed_until = snoozed_until - interval '1 hour'")
+    assert the_alert(chain) == alert
+    assert chain.read(HEALTH) == [("error", 1, 0, 0)]
 
 
-def test_a_list_is_annotated_all_or_nothing(shop):
-    shop.invoke(ago(hours=1), {A: "error", OTHER: "error"})
-    alerts = shop.column("select issue_id from ops_alerts")
+def test_a_snoozed_warning_does_not_count_until_it_gets_worse(chain):
+    chain.invoke(ago(hours=2), {NOT_NULL: "warn"}, job_id="nightly")
+    assert not_ok(chain) == all_are("warn", "pipeline nightly a not_null_a_email b v board")
+
+    chain.annotate(alert := the_alert(chain), snoozed_until=ago(days=-7))
+    assert not_ok(chain) == {}
+
+    chain.invoke(ago(hours=1), {NOT_NULL: "fail"}, job_id="nightly")
+    assert chain.read("select issue_id, severity from ops_alerts") == [(alert, "error")]
+
+
+def test_a_list_is_annotated_all_or_nothing(chain):
+    chain.invoke(ago(hours=1), {A: "error", OTHER: "error"})
+    alerts = chain.column("select issue_id from ops_alerts")
 
     with pytest.raises(psycopg.Error, match="issue-mistyped"):
-        shop.annotate([*alerts, "issue-mistyped"], assignee="on-call")
+        chain.annotate([*alerts, "issue-mistyped"], assignee="on-call")
     with pytest.raises(psycopg.Error, match="a time in the future"):
-        shop.annotate(alerts, assignee="on-call", snoozed_until=ago(hours=1))
-    assert shop.column("select assignee from ops_alerts") == [None, None]
+        chain.annotate(alerts, assignee="on-call", snoozed_until=ago(hours=1))
+    assert chain.column("select assignee from ops_alerts") == [None, None]
 
-    shop.annotate(alerts, assignee="on-call")
-    assert shop.column("select assignee from ops_alerts") == ["on-call", "on-call"]
+    chain.annotate(alerts, assignee="on-call")
+    assert chain.column("select assignee from ops_alerts") == ["on-call", "on-call"]
 
 
-def test_a_job_that_stops_reporting_misses_its_deadline(shop):
+def test_a_job_that_stops_reporting_misses_its_deadline(chain):
     # Its last success, 30 hours ago, met the deadline of 26 hours ago.
     missed = ago(hours=2).replace(second=0)
-    declare(shop, f"{missed.minute} {missed.hour} * * *", owner="platform")
-    assert shop.read("select alert_kind, since, owner from ops_alerts") == [
+    declare(chain, f"{missed.minute} {missed.hour} * * *", owner="platform")
+    assert chain.read("select alert_kind, since, owner from ops_alerts") == [
         ("deadline_missed", missed, "platform")
     ]
-    assert not_ok(shop) == all_are("error", "pipeline nightly a b v board")
+    assert not_ok(chain) == all_are("error", "pipeline nightly a b v board")
 
-    shop.invoke(ago(minutes=50), BUILT, job_id="nightly", is_empty=True)
-    shop.invoke(ago(minutes=40), BUILT)
-    assert shop.read(KINDS) == [("deadline_missed", "shop/nightly")]
+    chain.invoke(ago(minutes=50), BUILT, job_id="nightly", is_empty=True)
+    chain.invoke(ago(minutes=40), BUILT)
+    assert chain.read(KINDS) == [("deadline_missed", "shop/nightly")]
 
-    shop.invoke(ago(minutes=10), BUILT, job_id="nightly")
-    assert shop.read("select status, next_due_at, on_time_rate from ops_jobs where job_id = 'nightly'") == [
+    chain.invoke(ago(minutes=10), BUILT, job_id="nightly")
+    assert chain.read("select status, next_due_at, on_time_rate from ops_jobs where job_id = 'nightly'") == [
         ("ok", missed + timedelta(days=1), 0.5)
     ]
 

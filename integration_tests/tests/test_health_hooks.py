@@ -16,6 +16,10 @@ FILES = {
     "tests/fin_rows.sql": """
         {{ config(enabled=var('fin', false), store_failures=true, meta={'ops': {'key': ['id']} }) }}
         select 1 as id""",
+    "models/mv.sql": """{{ config(materialized='materialized_view') }}
+        select id from {{ source('raw', 'people') }}""",
+    "models/eu.sql": """{{ config(materialized='table', enabled=var('region', '') == 'eu') }}
+        select 1 / 0 as id""",
     "models/typo.sql": "select emial from {{ source('raw', 'people') }}",
     "models/shop.yml": """version: 2
 sources: [{name: raw, tables: [{name: people}]}]
@@ -109,6 +113,49 @@ def test_a_table_that_an_empty_build_emptied_is_not_rebuilt(project, dbt):
     assert project.reader(STATUS) == [("error", "error")]
 
     dbt("run -s a b v").expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_a_sample_of_models_with_no_event_time_empties_nothing(project, dbt):
+    project.dbt("run", "-s", "a", "b", "v", "mv", "--sample", "3 days").expect(0)
+
+    assert project.reader(KINDS) == []
+
+
+def test_refreshing_a_materialized_view_that_was_created_empty_does_not_fill_it(project, dbt):
+    dbt("run -s mv --empty --full-refresh").expect(0)
+    dbt("run -s mv").expect(0)
+    assert project.reader(KINDS) == [("model_not_rebuilt", "model.shop.mv")]
+
+    dbt("run -s mv --full-refresh").expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_what_dbt_retry_fixes_is_flaky(project, dbt):
+    project.query("update raw.people set divisor = 0")
+    dbt("run -s a b v").expect(1)
+    project.query("update raw.people set divisor = 1")
+
+    dbt("retry").expect(0)
+    last = "select close_reason, is_flaky from ops_issues where node_name = 'a' order by opened_at desc"
+    assert project.reader(last)[0] == ("retried", True)
+
+
+def test_a_new_run_id_does_not_send_the_catalog_again(project, dbt):
+    for run in ("first", "second"):
+        (project.path / "logs/dbt.log").unlink()
+        project.dbt("test", "-s", "inc", env={"JOB_ID": "twice", "JOB_RUN_ID": run}).expect(0)
+        assert ('config_hash": ' in (project.path / "logs/dbt.log").read_text()) == (run == "first")
+
+
+def test_a_step_with_other_vars_does_not_remove_what_failed_in_the_step_before(project, dbt):
+    for region, code in [("eu", 1), ("us", 0), ("eu", 1), ("us", 0)]:
+        dbt("run -s eu v", vars={"region": region}).expect(code)
+        assert project.reader(KINDS) == [("model_failed", "model.shop.eu")]
+    assert project.reader("select count(*) from ops_changes where node_name = 'eu'")[0][0] <= 1
+
+    (project.path / "models/eu.sql").unlink()
+    dbt("run -s v").expect(0)
     assert project.reader(KINDS) == []
 
 

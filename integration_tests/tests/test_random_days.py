@@ -90,7 +90,7 @@ def artifacts_of(command):
         "completed_at": command.ended_at,
         "results": [
             {"node_id": node, "status": command.statuses[node], "started_at": at}
-            | {"execution_seconds": int(outcome != "skipped")}
+            | {"execution_seconds": int(outcome != "skipped"), "is_cut": False}
             for at, node, outcome, _ in command.outcomes
         ],
     }

@@ -13,7 +13,7 @@ from integration_tests.scenario import play
 NOT_HISTORY = {"ops_warehouse_tables", "ops_table_growth", "ops_unused", "ops_column_lineage"}
 VIEWS = sorted({path.stem for path in REPOSITORY.glob("models/*/ops_*.sql")} - NOT_HISTORY)
 VARIES = re.compile(
-    r".*(?<!job_)run_id|invocation_id|.*issue_id|actor|annotated_by|row_key|.*_(seconds|bytes)|hours_.*|days_stale"
+    r".*(?<!job_)run_id|invocation_id|.*issue_id|actor|annotated_by|.*_key|.*_(seconds|bytes)|hours_.*|days_stale"
 )
 
 

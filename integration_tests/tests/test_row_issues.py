@@ -107,6 +107,18 @@ def test_a_pass_closes_the_rows_of_a_test_that_is_no_longer_tracked(history):
     assert history.read(COUNTS) == [("archived", 1)]
 
 
+def test_a_pass_on_an_emptied_table_closes_no_row(history):
+    orders = Node("model.shop.orders", ["source.shop.raw.orders"])
+    history.catalog(orders, Node(TEST, [orders.id]))
+    history.invoke(ago(hours=4), {orders.id: "success"})
+    capture(history, 3, ["a"])
+    history.invoke(ago(hours=2), {orders.id: "success"}, is_empty=True)
+
+    capture(history, 1, [])
+
+    assert history.read(COUNTS) == [("active", 1)]
+
+
 def test_a_column_can_name_each_rows_owner(history):
     history.catalog(Node(TEST, owner="finance"))
     capture(history, 1, [("a", "eu"), ("b", None)], owner_column="region")

@@ -170,8 +170,8 @@ models:
       - name: status
         data_type: text
         description: >-
-          `error`, `warn`, `running`, `unknown` or `ok`: the worst of its own alerts and those of the nodes that it
-          runs.
+          `error`, `warn`, `running`, `unknown` or `ok`: the worst of its own alerts, those of the nodes that it
+          runs, and what feeds them.
       - name: last_run_id
         data_type: text
         description: Its latest run, finished or not.

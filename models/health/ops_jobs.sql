@@ -1,4 +1,4 @@
--- One row per project and job. Its status covers its own alerts, and those of the nodes that it runs.
+-- One row per project and job. Its status covers its own alerts, those of the nodes that it runs, and what feeds them.
 {% set ops = warehouse_ops.ops_schema() %}
 
 with alerts as (
@@ -44,6 +44,13 @@ levels as (
         inner join {{ ops }}.ops__node_results as results on invocations.invocation_key = results.invocation_key
         inner join alerts on results.node_key = alerts.node_key and results.started_at >= alerts.since
         where last_run.outcome <> 'ok' and results.outcome in ('failed', 'warn')
+        union all
+        select
+            fed.level,
+            states.job_key
+        from {{ warehouse_ops.inline('int_ops__levels') }} as fed
+        inner join {{ ops }}.ops__node_states as states on fed.node_key = states.node_key
+        where fed.level > 1 and states.built_place is not null
         union all
         select
             1 as level,

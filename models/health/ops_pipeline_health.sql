@@ -21,7 +21,7 @@ select
     runs.skipped_nodes::bigint as skipped_nodes,
     (
         select coalesce(sum(relations.total_bytes), 0)::bigint
-        from {{ ops }}.ops__relations(settings.pass) as relations
+        from {{ ops }}.ops__relations(settings.pass, null) as relations
     ) as warehouse_bytes,
     runs.run_id as last_run_id,
     runs.outcome as last_run_outcome,

@@ -29,7 +29,7 @@ select
     coalesce(issues.subject, nodes.node_id) as subject,
     coalesce(issues.title, {{ ops }}.ops__title(
         issues.alert_kind, issues.error_kind, issues.failures,
-        nodes.node_name, nodes.tested_name, nodes.column_name, nodes.test_type
+        nodes.label, nodes.tested_name, nodes.column_name, nodes.test_type
     )) as title,
     notes.verdict,
     coalesce(notes.priority, nodes.priority) as priority,

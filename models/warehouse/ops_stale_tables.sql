@@ -59,49 +59,58 @@ mentions as (
 
 relations as (
     select
-        relations.schema_name,
-        relations.table_name,
-        relations.table_kind,
-        relations.total_bytes,
+        classes.oid as relation_id,
         coalesce(bool_or(mentions.is_claimed), false) as is_claimed,
         coalesce(bool_or(mentions.is_current), false) as is_current,
         coalesce(max(mentions.built_at) filter (where mentions.is_current), max(mentions.built_at)) as last_built_at
-    from {{ ops }}.ops__relations((select pass from {{ ops }}.ops__settings)) as relations
+    from pg_catalog.pg_class as classes
+    inner join pg_catalog.pg_namespace as schemas on classes.relnamespace = schemas.oid
     left join mentions
         on
-            relations.table_name = mentions.table_name
-            and relations.schema_name = coalesce(mentions.schema_name, relations.schema_name)
+            classes.relname::text collate "default" = mentions.table_name
+            and (mentions.schema_name is null or schemas.nspname = mentions.schema_name::name)
     where
-        relations.schema_name in (
-            select nodes.schema_name from nodes
+        classes.relkind in ('r', 'p', 'm', 'v')
+        and schemas.nspname in (
+            select nodes.schema_name::name from nodes
             where nodes.is_ours_to_build
         )
-        and obj_description(relations.relation_id, 'pg_class') is distinct from 'Private to warehouse_ops.'
-        and relations.relation_id not in (
+    group by classes.oid
+),
+
+stale as (
+    select * from relations
+    where
+        (
+            not is_claimed
+            or (
+                is_current
+                -- A node with no recorded build is at least as old as the history.
+                and coalesce(last_built_at, (select min(jobs.first_started_at) from {{ ops }}.ops__jobs as jobs))
+                < now() - (select stale_after_days from {{ ops }}.ops__settings) * interval '24 hours'
+            )
+        )
+        and obj_description(relation_id, 'pg_class') is distinct from 'Private to warehouse_ops.'
+        and relation_id not in (
             select depend.objid from pg_catalog.pg_depend as depend
             where depend.deptype = 'e' and depend.classid = 'pg_catalog.pg_class'::regclass
         )
-    group by relations.schema_name, relations.table_name, relations.table_kind, relations.total_bytes
 )
 
 select
-    schema_name,
-    table_name,
-    table_kind,
+    measured.schema_name,
+    measured.table_name,
+    measured.table_kind,
     case
-        when is_claimed then 'not_rebuilt'
-        when table_name ~ '__dbt_(backup|tmp)' then 'leftover'
+        when stale.is_claimed then 'not_rebuilt'
+        when measured.table_name ~ '__dbt_(backup|tmp)' then 'leftover'
         else 'orphaned'
     end as reason,
-    last_built_at,
-    date_part('epoch', now() - last_built_at) / 86400 as days_stale,
-    total_bytes
-from relations
-where
-    not is_claimed
-    or (
-        is_current
-        -- A node with no recorded build is at least as old as the history.
-        and coalesce(last_built_at, (select min(jobs.first_started_at) from {{ ops }}.ops__jobs as jobs))
-        < now() - (select settings.stale_after_days from {{ ops }}.ops__settings as settings) * interval '24 hours'
-    )
+    stale.last_built_at,
+    date_part('epoch', now() - stale.last_built_at) / 86400 as days_stale,
+    measured.total_bytes
+from
+    {{ ops }}.ops__relations(
+        (select pass from {{ ops }}.ops__settings), array(select listed.relation_id from stale as listed)
+    ) as measured
+inner join stale on measured.relation_id = stale.relation_id

@@ -19,7 +19,7 @@ select
             trends.bytes_per_day is not null
             then greatest(relations.total_bytes + 90 * trends.bytes_per_day, 0)::bigint
     end as bytes_in_90_days
-from {{ ops }}.ops__relations((select pass from {{ ops }}.ops__settings)) as relations
+from {{ ops }}.ops__relations((select pass from {{ ops }}.ops__settings), null) as relations
 left join
     {{ ops }}.ops__tables as trends
     on relations.schema_name = trends.schema_name and relations.table_name = trends.table_name

@@ -27,6 +27,7 @@ SCHEMA = re.compile(r"/dbt/([\w-]+)/v(\d{1,9})\.json$")
 VERSIONS = {"run-results": range(4, 7), "sources": range(3, 4), "manifest": range(7, 13)}
 BUILDS = ("build", "run", "test", "seed", "snapshot", "retry")
 WITH_ERROR = ("error", "runtime error", "skipped")
+CUT = re.compile(r"_dbt_(limit|et_filter)_subq_")  # What --empty and --sample wrap a ref in.
 is_heading = re.compile(r"(Database|Compilation|Runtime) Error|.* failed, error:$").match
 
 
@@ -90,8 +91,11 @@ class Reader:
 
     def _invocation(self, artifact: Json, kind: str) -> Json:
         metadata, args = artifact["metadata"], optional(artifact, "args", dict)
-        rows = [_row(expect(result, dict, "a result")) for result in required(artifact, "results", list)]
+        is_empty = args.get("empty") is True or bool(args.get("sample"))
+        rows = [_row(expect(it, dict, "a result"), is_empty) for it in required(artifact, "results", list)]
         command = "freshness" if kind == "sources" else optional(args, "which", str)
+        words = optional(args, "invocation_command", str).split()
+        command = "retry" if "retry" in words and command not in words else command
         if not rows or (kind == "run-results" and not _is_build(command, rows)):
             raise Ignored("results of commands that build nothing")
         if metadata.get("invocation_id") in (None, ""):
@@ -114,7 +118,7 @@ class Reader:
             "completed_at": completed_at.isoformat(),
             "dbt_version": str(metadata.get("dbt_version") or "") or None,
             "is_full_refresh": args.get("full_refresh") is True,
-            "is_empty": args.get("empty") is True or bool(args.get("sample")),
+            "is_empty": is_empty,
             "var_names": _var_names(args.get("vars")),
             "results": rows,
             "env": {name: str(env[name]) for name in self.variables if env.get(name)},
@@ -148,7 +152,7 @@ def _is_build(command: str, rows: list[Json]) -> bool:
     return not any(row["status"] == "success" and row["node_id"].startswith("test.") for row in rows)
 
 
-def _row(result: Json) -> Json:
+def _row(result: Json, is_empty: bool) -> Json:
     """Nulls are left out, because the database parses every key."""
     row: Json = {"node_id": required(result, "unique_id", str), "status": required(result, "status", str)}
     for timing in optional(result, "timing", list):
@@ -164,6 +168,8 @@ def _row(result: Json) -> Json:
         row["rows_affected"] = int(count)
     if (failures := number(result, "failures")) is not None:
         row["failures"] = int(failures)
+    if is_empty and (code := optional(result, "compiled_code", str)):
+        row["is_cut"] = bool(CUT.search(code))
     if "max_loaded_at" in result:
         row["max_loaded_at"] = time_text(result, "max_loaded_at")
     if row["status"].lower() in WITH_ERROR and (message := result.get("message") or result.get("error")):

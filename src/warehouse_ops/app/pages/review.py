@@ -33,7 +33,9 @@ EDITS = """
     order by e.issue_id, e.happened_at, e.version
 """
 VERSIONS = """
-    select issue_id, version from {ops_issues} where issue_id = any(%(ids)s)
+    select issue_id, coalesce((select version from {ops_issues} where issue_id = one.merged_into), version)
+        as version
+    from {ops_issues} as one where issue_id = any(%(ids)s)
     union all
     select issue_id, version from {ops_row_issues} where issue_id = any(%(ids)s)
 """
