@@ -82,7 +82,9 @@
     {% endif %}
     {# What dbt's own parse cache goes by, so the catalog is sent only when dbt has parsed something anew.
        This comes first, because env_var() adds to env_vars. #}
-    {% set files = [manifest.files.values() | map(attribute='checksum.checksum') | sort, manifest.state_check.project_hashes | dictsort] %}
+    {% set files = [
+        builtins.zip(manifest.files, manifest.files.values() | map(attribute='checksum.checksum')) | sort,
+        manifest.state_check.project_hashes | dictsort] %}
     {% set parsed = [files, manifest.env_vars | dictsort, manifest.state_check] %}
     {% for name in context['variables'].values() | sum(start=[]) %}
         {% do env.update({name: builtins.env_var(name, '')}) %}

@@ -44,6 +44,7 @@
             {% set message = result.message if status != 'success' and result.message else '' %}
             {% do row.update(
                 rows_affected=(result.adapter_response or {}).get('rows_affected'), failures=result.failures | default(none),
+                batches=result.batch_results.to_dict() if result.batch_results else none,
                 max_loaded_at=result.max_loaded_at | string if result.max_loaded_at else none,
                 message=(message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
                     ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none) %}
@@ -55,7 +56,7 @@
 
     {# When a failed on-run-start hook makes dbt skip every node, it passes on no result, not even the hook's. #}
     {% for id in selected_resources if not results and id in graph['nodes'] and graph['nodes'][id]['config']['materialized'] != 'ephemeral' %}
-        {% do rows.append({'node_id': 'operation.' ~ context['project_name'] ~ '.on-run-start', 'status': 'error'}) if loop.first %}
+        {% do rows.append({'node_id': 'operation.' ~ context['project_name'] ~ '.on-run-start', 'status': 'error', 'message': 'unknown'}) if loop.first %}
         {% do rows.append({'node_id': id, 'status': 'skipped'}) %}
     {% endfor %}
 

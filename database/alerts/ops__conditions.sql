@@ -32,6 +32,9 @@ begin
     if exists (select from ops__node_states where skipped_at is not null) then
         return query select * from ops__model_not_rebuilt();
     end if;
+    if exists (select from ops__batches where has_failed) then
+        return query select * from ops__batches_missing();
+    end if;
     if exists (select from ops__deviations) then
         return query select * from ops__model_deviates();
     end if;

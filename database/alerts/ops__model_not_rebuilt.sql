@@ -11,10 +11,11 @@ language sql stable as $$
     ),
 
     waiting as materialized (
-        select node_key, node_id, label, owner, skipped_at, skipped_for, skip_reason
+        select node_key, node_id, label, owner, materialization, skipped_at, skipped_for, skip_reason
         from ops__node_states as states
         inner join ops__nodes using (node_key)
         where skipped_at is not null and ended_at is null and node_key not in (table failing)
+            and (skip_reason <> 'emptied' or passed_at is not null)
             and (node_key in (table raised)
                 or not exists (select from unnest(skipped_for) as cause where cause in (table failing))
                     and not exists (
@@ -25,7 +26,9 @@ language sql stable as $$
     select
         'model_not_rebuilt', 'error', node_id, null, skipped_at, label || ' was not rebuilt',
         case skip_reason
-            when 'emptied' then 'It lost rows to --empty or --sample, and has not been built in full since.'
+            when 'emptied' then 'It ran on input that --empty or --sample cut short, and needs a full ' || case
+                when materialization in ('incremental', 'materialized_view') then 'refresh.' else 'build.' end
+            when 'never_started' then 'Its job stopped above it, and it has not been built since.'
             else 'It was skipped, and has not been built since.'
         end,
         node_key, null::int, owner, array[node_key],

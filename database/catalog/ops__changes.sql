@@ -10,12 +10,13 @@ declare
         where project_name = project and (job_key < 0) = (line < 0)
         order by job_key = line desc, seen_until desc
         limit 1);
+    -- Then whatever differs was switched by a var or the environment, as the steps of one job can.
+    has_same_files constant boolean := exists (
+        select from ops__version_lines
+        where job_key = line and project_name = project and files_hash = catalog ->> 'files_hash');
 begin
     if not jsonb_path_exists(catalog, '$.resources[*] ? (@.checksum != null || @.config_hash != null)')
-        or exists (
-            select from ops__version_lines
-            where job_key = line and project_name = project
-                and (at < seen_until or files_hash = catalog ->> 'files_hash'))
+        or at < (select seen_until from ops__version_lines where job_key = line and project_name = project)
     then
         return;
     end if;
@@ -37,6 +38,9 @@ begin
             seen.code, seen.config, old.code as old_code, old.config as old_config
         from seen
         full join (select * from ops__versions where job_key = base and project_name = project) as old using (id)
+        where seen.id is not null or id not in (
+            select node_id from ops__nodes
+            where is_conditional and node_id in (select unnest(ops__items(catalog -> 'disabled'))))
     ),
 
     through_macros (id, macro_id, code) as (
@@ -55,7 +59,7 @@ begin
         union all
         select id, 'code', 'Code changed', code from compared where code <> old_code
         union all
-        select id, 'config', 'Config changed', config from compared where config <> old_config
+        select id, 'config', 'Config changed', config from compared where config <> old_config and not has_same_files
         union all
         select
             id, 'code',
@@ -70,7 +74,6 @@ begin
         select node_key, abs(job), at, change_kind, detail, ops__revision(catalog), new_value
         from changes
         inner join ops__nodes as nodes on node_id = id and not is_own
-            and not (is_conditional and change_kind in ('added', 'removed'))
         -- Another job may have brought the same change first. One that is new only lacks what it never had.
         where (base = line or change_kind <> 'removed' or ops__job_ran(line, node_key)) and new_value is distinct from (
             select new_value from ops__changes as earlier

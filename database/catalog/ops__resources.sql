@@ -71,7 +71,7 @@ begin
             -- This can be an older branch, so a parent that it lacks stays one until it is shown to be gone.
             select child_key, parent_key
             from ops__edges inner join ops__nodes as parent on parent.node_key = parent_key
-            where parent.ended_at is null and parent_key not in (select node_key from given)
+            where not ops__edges.is_test and parent.ended_at is null and parent_key not in (select node_key from given)
                 and parent.project_name = catalog ->> 'project_name'
         ) as edges (node_key, parent_key)
         group by node_key

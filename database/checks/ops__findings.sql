@@ -222,10 +222,11 @@ create or replace function ops__report(findings jsonb, settings jsonb, is_fatal 
 language sql immutable as $$
     select jsonb_build_object(
         'lines', coalesce(
-            jsonb_agg(format('WARNING [%s] %s. Fix: %s', finding ->> 0, finding ->> 1, finding ->> 2)), '[]'),
+            jsonb_agg(format('WARNING [%s] %s. Fix: %s', finding ->> 0, finding ->> 1, finding ->> 2)
+                order by place), '[]'),
         'failure', case when is_fatal
             then 'the sanity checks found ' || string_agg(distinct finding ->> 0, ', ') || '.' end)
-    from jsonb_array_elements(findings) as finding
+    from jsonb_array_elements(findings) with ordinality as listed (finding, place)
     where not settings -> 'ignore_checks' ? (finding ->> 0)
 $$;
 

@@ -42,7 +42,8 @@ $$;
 create or replace function ops__defaults() returns jsonb
 language sql immutable as $$
     select '{"reader_roles": [], "reloads": [], "jobs": [], "late_after_hours": 36, "stale_after_days": 7,
-        "recorder": "auto", "elementary_schema": null, "checks": "warn", "ignore_checks": [], "retention_days": null}'::jsonb
+        "recorder": "auto", "elementary_schema": null, "checks": "warn", "ignore_checks": [],
+        "retention_days": null}'::jsonb
 $$;
 
 -- Every var, checked, with its default.

@@ -31,7 +31,8 @@ language sql immutable as $$
                     case when status not in ('success', 'pass') then message end,
                     -- elementary does not keep the flags. A microbatch model has a sample's filter in every run.
                     strpos(compiled_code, '_dbt_limit_subq_') > 0
-                        or strpos(compiled_code, '_dbt_et_filter_subq_') > 0 and materialization <> 'incremental'
+                        or strpos(compiled_code, '_dbt_et_filter_subq_') > 0 and materialization <> 'incremental',
+                    null
                 )::ops__new_result
                 from %1$s
                 where %4$s)
@@ -41,7 +42,8 @@ language sql immutable as $$
                 select row(
                     invocation_id, unique_id, null, status, null,
                     coalesce(%2$s(execute_started_at), %3$s), %2$s(execute_completed_at),
-                    null, null, null, null, ops__to_time(max_loaded_at), null, null, null, error, null)::ops__new_result
+                    null, null, null, null, ops__to_time(max_loaded_at), null, null, null, error, null, null
+                )::ops__new_result
                 from %1$s
                 where %4$s)
         $sql$

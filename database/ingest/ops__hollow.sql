@@ -3,7 +3,20 @@
 
 create or replace function ops__hollow_nodes() returns int[]
 language sql stable as $$
-    select array(select node_key from ops__node_states where skipped_at is not null and skip_reason = 'emptied')
+    select array(
+        select node_key from ops__node_states inner join ops__nodes using (node_key)
+        where skipped_at is not null and skip_reason = 'emptied' and (is_listed or project_name is null))
+$$;
+
+-- Whether an incremental build wrote about as many rows as the table is known to have had.
+create or replace function ops__refills(node ops__nodes, written bigint, at timestamptz) returns boolean
+language sql stable as $$
+    select (written >= 0.9 * greatest(
+        (select max(rows_affected) from ops__node_results
+            where node_key = node.node_key and started_at < at and not is_empty),
+        (select max(estimated_rows) from ops__tables inner join ops__sizes using (table_key)
+            where (schema_name, table_name) = (node.schema_name, node.table_name) and day > at::date - 7),
+        0)) is true
 $$;
 
 -- Refreshing a materialized view runs the SQL that it was created with.
@@ -38,7 +51,7 @@ begin
         inner join ops__nodes as nodes using (node_key)
         left join ops__node_states using (node_key)
         where invocation_key = any(touched) and outcome = 'ok' and results.started_at <= passed_at is not true
-            and (is_test or results.materialization is not null)
+            and (resource_type = 'test' or results.materialization is not null)
         order by results.started_at
     loop
         continue when hollow = '{}' and not pass.is_empty;
@@ -49,7 +62,7 @@ begin
             when pass.materialization = 'view' then is_cut
             when pass.materialization = 'materialized_view' then reads_hollow or ops__has_cut_definition(pass.node)
             when pass.materialization = 'incremental' and not pass.is_full_refresh then
-                pass.node_key = any(hollow) and pass.rows_affected is not distinct from 0
+                pass.node_key = any(hollow) and not ops__refills(pass.node, pass.rows_affected, pass.started_at)
                 or (is_cut or reads_hollow) and ops__is_open('model_missing', pass.node_key)
             else is_cut or reads_hollow
         end;
@@ -67,7 +80,7 @@ begin
 end
 $$;
 
--- Those that were once built in full now wait to be built again, as a skipped node does.
+-- They now wait to be built again, as a skipped node does.
 create or replace function ops__note_emptied(hollow int[]) returns void
 language sql as $$
     update ops__node_states as states set
@@ -76,5 +89,5 @@ language sql as $$
         skip_reason = 'emptied'
     from ops__node_results as results
     where states.node_key = any(hollow) and results.node_key = states.node_key
-        and results.started_at > passed_at and is_hollow
+        and results.started_at <= passed_at is not true and is_hollow
 $$;

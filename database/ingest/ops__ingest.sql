@@ -28,6 +28,9 @@ begin
     if exists (select from unnest(results) where max_loaded_at is not null) then
         touched := touched || ops__add_loads(results);
     end if;
+    if exists (select from unnest(results) where batches is not null) then
+        perform ops__note_batches(results);
+    end if;
     touched := array(select unnest(touched) union select invocation_key from unnest(fresh));
     if touched = '{}' then
         return touched;

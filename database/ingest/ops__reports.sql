@@ -50,9 +50,9 @@ language sql stable as $$
         case when report ->> 'dbt_version' like '2.%' and node_id ~ '^(model|seed|snapshot)[.]' then 'ok' end,
         coalesce(started_at, (report ->> 'completed_at')::timestamptz),
         completed_at, execution_seconds, compile_seconds, rows_affected, failures, max_loaded_at, materialization,
-        (report ->> 'is_full_refresh')::boolean, null, message, is_cut
+        (report ->> 'is_full_refresh')::boolean, null, message, is_cut, batches
     from jsonb_to_recordset(report -> 'results') as result (
         node_id text, status text, started_at timestamptz, completed_at timestamptz, execution_seconds float8,
         compile_seconds real, rows_affected bigint, failures bigint, max_loaded_at timestamptz, materialization text,
-        message text, is_cut boolean)
+        message text, is_cut boolean, batches jsonb)
 $$;

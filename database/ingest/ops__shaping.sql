@@ -117,7 +117,7 @@ language sql stable as $$
                     then format('%s: %s.', rtrim(error[2], '.'), error[3])
                 else error[2]
             end,
-            is_cut
+            is_cut, batches
         )::ops__new_result
         from judged)
 $$;

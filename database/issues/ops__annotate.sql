@@ -152,13 +152,21 @@ begin
     for issue in
         update ops__issues set closed_at = now(), close_reason = 'accepted'
         where issue_id = any(ids) and closed_at is null and (subject = 'history/command' or alert_kind in (
-            'model_slower', 'model_emptier', 'column_changed', 'table_growing', 'job_overdue', 'run_unfinished'))
+            'model_slower', 'model_emptier', 'model_not_rebuilt', 'batches_missing', 'column_changed', 'table_growing',
+            'job_overdue', 'run_unfinished'))
         returning *
     loop
         if issue.alert_kind = 'history_behind' then
             perform setval('ops__lost_command', 0);
         elsif issue.alert_kind = 'run_unfinished' then
             delete from ops__running where job_key = issue.job_key and overdue_at <= now();
+        elsif issue.alert_kind = 'batches_missing' then
+            update ops__batches set has_failed = false where node_key = issue.node_key and has_failed;
+        elsif issue.alert_kind = 'model_not_rebuilt' then
+            update ops__node_states set skipped_at = null
+            where node_key in (select node_key from ops__roots(array[issue.node_key]))
+                and skipped_at is not null and not exists (
+                    select from ops__issues where ops__issues.node_key = any(skipped_for) and ends_at = 'infinity');
         elsif issue.alert_kind in ('model_slower', 'model_emptier') then
             delete from ops__deviations where node_key = issue.node_key and alert_kind = issue.alert_kind;
             update ops__node_states set baseline_from = issue.opened_at where node_key = issue.node_key;

@@ -117,7 +117,9 @@ create or replace function ops__accounts(pass uuid) returns table (
     last_day_loaded date, missing_days int)
 language sql stable security definer rows 20 set lock_timeout = '2s' as $$
     with journals as materialized (
-        select row_number() over () as journal_key, journal ->> 'platform' as platform, journal
+        select
+            row_number() over (order by (journal ->> 'late_after_hours')::float8) as journal_key,
+            journal ->> 'platform' as platform, journal
         from (
             select distinct jsonb_array_elements(journals) from ops__projects where ops__admits(pass)
         ) as listed (journal)
@@ -130,9 +132,10 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
         from journals, ops__journal(journal, false) as blocks
     ),
 
+    -- An account in several journals is late by the strictest.
     sums as (
         select
-            journal_key, account_id, problem,
+            min(journal_key) as journal_key, account_id, problem,
             max(last_at) filter (where is_loaded) as last_loaded_at,
             max(last_at) filter (where is_failed and is_timed) as failed_at,
             coalesce(sum(entries) filter (where is_loaded), 0) as loads,
@@ -144,7 +147,7 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
                     < (min(age) filter (where is_loaded), max(written_at) filter (where is_untimed_failure)),
                 max(last_day) filter (where is_untimed_failure) > max(last_day) filter (where is_loaded)) as failed_last
         from blocks
-        group by journal_key, account_id, problem
+        group by platform, account_id, problem, case when problem is not null then journal_key end
     ),
 
     -- `reach` is the last day that the windows of earlier blocks cover.
@@ -168,29 +171,18 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
                 - bit_count((bits >> least(greatest(reach + 1 - start, 0), 62))::bit(64))) as missing
         from spans
         group by platform, account_id
-    ),
-
-    accounts as (
-        select
-            platform, account_id,
-            format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}')
-                || problem || '.' as problem,
-            min(journal ->> 'place')::jsonb as place, max(last_loaded_at) as last_loaded_at,
-            max(last_loaded_at) + min((journal ->> 'late_after_hours')::float8) * interval '1 hour' as late_at,
-            max(failed_at) filter (where failed_at > last_loaded_at is not false) as failed_at,
-            sum(loads)::bigint as loads, sum(failed_loads)::bigint as failed_loads,
-            bool_or(failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true
-                as last_load_failed
-        from sums
-        inner join journals using (journal_key)
-        group by 1, 2, 3
     )
 
     select
-        accounts.platform, accounts.account_id, problem, place, last_loaded_at, late_at, late_at < now() is not false,
-        failed_at, loads, failed_loads, last_load_failed, last_day, missing::int
-    from accounts
+        journals.platform, sums.account_id,
+        format('The journal %s.%s ', journal #>> '{place, 0}', journal #>> '{place, 1}') || problem || '.',
+        journal -> 'place', last_loaded_at, late_at, late_at < now() is not false,
+        case when failed_at > last_loaded_at is not false then failed_at end, loads::bigint, failed_loads::bigint,
+        (failed_at > last_loaded_at or failed_last or failed_loads > 0 and loads = 0) is true, last_day, missing::int
+    from sums
+    inner join journals using (journal_key)
+    cross join lateral (
+        select last_loaded_at + (journal ->> 'late_after_hours')::float8 * interval '1 hour') as due (late_at)
     -- As arrays, so that rows with no account find each other too.
-    left join days
-        on array[days.platform, days.account_id, null] = array[accounts.platform, accounts.account_id, problem]
+    left join days on array[days.platform, days.account_id, null] = array[journals.platform, sums.account_id, problem]
 $$;

@@ -299,6 +299,16 @@ create table ops__node_states (
 ) with (fillfactor = 50);
 create index ops__node_states_waiting on ops__node_states (node_key) where skipped_at is not null;
 
+-- The last attempt at each batch of a microbatch model.
+create table ops__batches (
+    node_key integer not null,
+    starts_at timestamptz not null,
+    tried_at timestamptz not null,
+    has_failed boolean not null,
+    primary key (node_key, starts_at)
+);
+create index ops__batches_failed on ops__batches (node_key) where has_failed;
+
 -- A model whose builds have left its baseline.
 create table ops__deviations (
     node_key integer not null,
@@ -517,7 +527,7 @@ create type ops__new_result as (
     invocation_id text, node_id text, node_name text, status text, outcome text, started_at timestamptz,
     completed_at timestamptz, execution_seconds double precision, compile_seconds real, rows_affected bigint,
     failures bigint, max_loaded_at timestamptz, materialization text, is_full_refresh boolean, error_kind text,
-    message text, is_cut boolean
+    message text, is_cut boolean, batches jsonb
 );
 
 -- What each kind of alert returns. With the kind, the subject and the job, the anchor tells one occurrence from the

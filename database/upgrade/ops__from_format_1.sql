@@ -96,7 +96,7 @@ begin
         ), array(
             select row(
                 invocation_id, node_id, null, status, null, started_at, completed_at, execution_seconds, null,
-                rows_affected, failures, max_loaded_at, null, is_full_refresh, error_kind, message, null
+                rows_affected, failures, max_loaded_at, null, is_full_refresh, error_kind, message, null, null
             )::ops__new_result
             from ops__results where %s)
     $sql$,

@@ -11,6 +11,7 @@ from integration_tests.bench.workloads import model_name, project_files
 from integration_tests.harness import Project, Server
 
 PLAIN, OURS, ARTIFACTS, ELEMENTARY, BOTH = "plain", "warehouse_ops", "dbt_artifacts", "elementary", "both"
+IDLE = "idle"
 
 
 def run(server: Server, quick: bool) -> None:
@@ -18,11 +19,11 @@ def run(server: Server, quick: bool) -> None:
     with ExitStack() as stack:
         projects = {
             name: stack.enter_context(prepare(server, name, 45))
-            for name in (PLAIN, OURS, ARTIFACTS, ELEMENTARY, BOTH)
+            for name in (PLAIN, OURS, IDLE, ARTIFACTS, ELEMENTARY, BOTH)
         }
         task = sample(projects, model_name(0), 3 if quick else 11)
         rows.append(against("One model and 5 tests", task, ARTIFACTS))
-        del projects[BOTH]
+        del projects[BOTH], projects[IDLE]
         project = sample(projects, "package:shop", 1 if quick else 5)
         rows += [against("270 nodes", project, peer) for peer in (ARTIFACTS, ELEMENTARY)]
     if not quick:
@@ -37,6 +38,7 @@ def run(server: Server, quick: bool) -> None:
         ["Workload", "Plain dbt", "Ours", "Peer", "Share", "Target"],
         rows,
     )
+    print(f"\nWith recording and checks off, the package adds {added(task, IDLE):.2f} s to the task.")
     beside, alone = added(task, BOTH, ELEMENTARY), statistics.median(task[ELEMENTARY])
     print(
         f"\nBeside elementary, the package adds {beside:.2f} s to a task of {alone:.2f} s, "
@@ -48,7 +50,8 @@ def prepare(server: Server, name: str, models: int) -> Project:
     project = Project(
         server,
         project_files(models),
-        warehouse_ops=name in (OURS, BOTH),
+        warehouse_ops=name in (OURS, IDLE, BOTH),
+        vars={"ops_recorder": "none", "ops_checks": "off"} if name == IDLE else {},
         elementary=name in (ELEMENTARY, BOTH),
         packages=[ARTIFACTS] if name == ARTIFACTS else [],
         config={"on-run-end": "{{ dbt_artifacts.upload_results(results) }}"} if name == ARTIFACTS else {},

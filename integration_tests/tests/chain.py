@@ -1,10 +1,8 @@
-"""A small project with a day of good history, for the tests of status. It is a plugin, for its fixture."""
+"""A small project with a day of good history, for the tests of status."""
 
 import json
 
-import pytest
-
-from integration_tests.tests.history import Node, ago
+from integration_tests.tests.history import Node
 
 SOURCE, BOARD = "source.shop.raw.people", "exposure.shop.board"
 A, B, V, OTHER, FIN = (f"model.shop.{name}" for name in ("a", "b", "v", "other", "fin"))
@@ -23,16 +21,6 @@ BUILT = {A: "success", NOT_NULL: "pass", B: "success", V: "success"}
 A_FAILS = {A: "error", NOT_NULL: "skipped", B: "skipped", V: "skipped"}
 KINDS = "select alert_kind, subject from ops_alerts order by 1, 2"
 HEALTH = "select status, error_alerts, warn_alerts, snoozed_alerts from ops_pipeline_health"
-
-
-@pytest.fixture
-def chain(builtin_history):
-    """The chain, built by the job nightly, and a model of its own, built by the job hourly."""
-    builtin_history.tables(*CHAIN)
-    builtin_history.catalog(*CHAIN, at=ago(days=60))
-    builtin_history.invoke(ago(hours=30), BUILT, job_id="nightly")
-    builtin_history.invoke(ago(hours=30), {OTHER: "success"}, job_id="hourly")
-    return builtin_history
 
 
 def not_ok(history):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from integration_tests.tests.history import built_history
+from integration_tests.tests.chain import BUILT, CHAIN, OTHER
+from integration_tests.tests.history import ago, built_history
 
 
 @pytest.fixture(params=["builtin", "elementary"])
@@ -20,6 +21,16 @@ def builtin_history(_builtin):
 def elementary_history(_elementary):
     _elementary.reset()
     return _elementary
+
+
+@pytest.fixture
+def chain(builtin_history):
+    """The chain, built by the job nightly, and a model of its own, built by the job hourly."""
+    builtin_history.tables(*CHAIN)
+    builtin_history.catalog(*CHAIN, at=ago(days=60))
+    builtin_history.invoke(ago(hours=30), BUILT, job_id="nightly")
+    builtin_history.invoke(ago(hours=30), {OTHER: "success"}, job_id="hourly")
+    return builtin_history
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ from integration_tests.tests.chain import (
 )
 from integration_tests.tests.history import Node, Result, ago, database_error
 
-pytest_plugins = ["integration_tests.tests.histories", "integration_tests.tests.chain"]
+pytest_plugins = ["integration_tests.tests.histories"]
 
 NO_TABLE = Result("error", message=database_error('relation "marts.a" does not exist'))
 ASSIGNED = "select issue_id, assignee from ops_alerts where alert_kind = %s"
@@ -190,3 +190,53 @@ def test_a_sources_lost_columns_are_one_alert_until_it_is_accepted(chain):
     chain.annotate(alert, verdict="accepted")
     [(other, summary)] = after("alter table marts.people rename to gone")
     assert other != alert and summary == "marts.people.id was removed."
+
+
+def test_a_column_that_went_back_raises_nothing_when_its_first_change_is_a_week_old(chain):
+    chain.execute("create table marts.people (id int)")
+    for kind in ("int", "bigint", "int"):
+        chain.execute(f"alter table marts.people alter id type {kind}")
+        chain.execute("update ops__changes set changed_at = changed_at - interval '2 days'")
+        chain.operate("sync")
+    chain.execute("update ops__changes set changed_at = changed_at - interval '6 days'")
+
+    assert chain.column("select count(*) from ops_changes where change_kind = 'column_retyped'") == [2]
+    assert chain.read(KINDS) == []
+
+
+def test_accepting_that_a_model_was_not_rebuilt_covers_what_lies_below_it(chain):
+    chain.invoke(ago(hours=4), A_FAILS, job_id="nightly")
+    chain.invoke(ago(hours=3), {A: "success"})
+
+    chain.annotate(the_alert(chain), verdict="accepted")
+
+    assert not_ok(chain) == {}
+
+
+def test_a_unit_test_reads_no_table_and_so_no_empty_one(chain):
+    unit = "unit_test.shop.b.adds_up"
+    chain.catalog(*CHAIN, Node(unit, [B]))
+    chain.invoke(ago(minutes=3), {unit: "fail"})
+    chain.invoke(ago(minutes=2), BUILT, is_empty=True)
+    chain.invoke(ago(minutes=1), {A: "success", unit: "pass", B: "success", V: "success"})
+
+    assert chain.read(KINDS) == []
+
+
+def test_an_emptied_model_that_is_renamed_no_longer_empties_what_read_it(chain):
+    chain.invoke(ago(minutes=3), {A: "success"}, job_id="nightly", is_empty=True)
+    chain.catalog(Node(FIN), Node(B, [FIN]), at=ago(minutes=2), job_id="nightly")
+    chain.tables(Node(FIN))
+    chain.invoke(ago(minutes=1), {FIN: "success", B: "success"}, job_id="nightly")
+
+    assert not_ok(chain) == {}
+
+
+def test_what_is_first_built_on_a_table_that_was_only_ever_empty_is_not_ok(builtin_history):
+    builtin_history.tables(*CHAIN)
+    builtin_history.catalog(Node(SOURCE), Node(A, [SOURCE]), Node(B, [A]))
+    builtin_history.invoke(ago(minutes=3), {A: "success", B: "success"}, is_empty=True)
+    builtin_history.invoke(ago(minutes=2), {B: "success"})
+    builtin_history.invoke(ago(minutes=1), {A: "success"})
+
+    assert not_ok(builtin_history) == {"b": "unknown"}

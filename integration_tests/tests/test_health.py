@@ -28,7 +28,7 @@ from integration_tests.tests.chain import (
 )
 from integration_tests.tests.history import Node, Result, ago, database_error
 
-pytest_plugins = ["integration_tests.tests.histories", "integration_tests.tests.chain"]
+pytest_plugins = ["integration_tests.tests.histories"]
 
 
 def test_what_was_never_recorded_is_unknown(builtin_history):
@@ -217,7 +217,7 @@ def test_what_an_empty_build_replaced_is_not_ok_until_it_is_built_in_full(chain)
         (
             "model_not_rebuilt",
             A,
-            "It lost rows to --empty or --sample, and has not been built in full since.",
+            "It ran on input that --empty or --sample cut short, and needs a full build.",
         )
     ]
     assert not_ok(chain) == all_are("error", "pipeline nightly a b v board")
@@ -242,12 +242,15 @@ def test_what_an_empty_build_empties(builtin_history, materialization, full_refr
     history = builtin_history
     history.tables(*CHAIN)
     history.catalog(Node(SOURCE), Node(A, [SOURCE], materialization=materialization))
-    history.invoke(ago(hours=3), {A: Result(rows=1)})
-    history.invoke(ago(hours=2), {A: Result(rows=1)}, is_empty=True, full_refresh=full_refresh)
+    history.invoke(ago(minutes=4), {A: Result(rows=8)})
+    history.invoke(ago(minutes=3), {A: Result(rows=8)}, is_empty=True, full_refresh=full_refresh)
     assert history.read(KINDS) == [("model_not_rebuilt", A)] * is_emptied
 
-    history.invoke(ago(hours=1), {A: Result(rows=0)})
+    history.invoke(ago(minutes=2), {A: Result(rows=3)})
     assert len(history.read(KINDS)) == (is_emptied and materialization == "incremental")
+
+    history.invoke(ago(minutes=1), {A: Result(rows=8)})
+    assert history.read(KINDS) == []
 
 
 def test_a_test_of_an_emptied_table_closes_nothing_and_what_is_built_on_it_is_empty_too(chain):

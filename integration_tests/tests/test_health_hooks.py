@@ -154,8 +154,51 @@ def test_a_step_with_other_vars_does_not_remove_what_failed_in_the_step_before(p
         assert project.reader(KINDS) == [("model_failed", "model.shop.eu")]
     assert project.reader("select count(*) from ops_changes where node_name = 'eu'")[0][0] <= 1
 
+    project.write("models/eu.sql", FILES["models/eu.sql"] + " -- edited")
+    for region, code in [("us", 0), ("eu", 1)]:
+        dbt("run -s eu v", vars={"region": region}).expect(code)
+    assert project.reader("select latest_change ~ '^Code changed' from ops_alerts") == [(True,)]
+
     (project.path / "models/eu.sql").unlink()
     dbt("run -s v").expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_a_file_that_is_only_renamed_is_another_node(project, dbt):
+    project.write("models/leaf.sql", "select 1 as id")
+    dbt("run -s leaf").expect(0)
+
+    (project.path / "models/leaf.sql").rename(project.path / "models/twig.sql")
+    dbt("run -s twig").expect(0)
+    assert project.reader("select node_name from ops_resources where node_name in ('leaf', 'twig')") == [
+        ("twig",)
+    ]
+
+
+def test_a_batch_that_failed_is_missing_until_that_batch_is_built(new_project):
+    model = """{{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='at',
+        event_time='at', begin='2024-01-01', batch_size='day') }}
+        select at, 1 / divisor as share from {{ source('raw', 'days') }}"""
+    source = "sources: [{name: raw, tables: [{name: days, config: {event_time: at}}]}]"
+    project = new_project({"models/daily.sql": model, "models/raw.yml": source})
+    project.query(
+        """create schema raw; create table raw.days (at timestamptz, divisor int);
+        insert into raw.days values ('2024-01-01 12:00Z', 1), ('2024-01-02 12:00Z', 0),
+            ('2024-01-03 12:00Z', 1)"""
+    )
+
+    def days(first, last):
+        window = ["--event-time-start", f"2024-01-0{first}", "--event-time-end", f"2024-01-0{last + 1}"]
+        return project.dbt("run", "-s", "daily", "package:warehouse_ops", *window)
+
+    days(1, 3).expect(1)
+    days(3, 3).expect(0)
+    assert project.reader("select alert_kind, summary from ops_alerts") == [
+        ("batches_missing", "The batches of 2024-01-02 00:00 UTC failed, and have not been built since.")
+    ]
+
+    project.query("update raw.days set divisor = 1")
+    days(2, 2).expect(0)
     assert project.reader(KINDS) == []
 
 

@@ -163,6 +163,15 @@ def test_the_last_load_is_the_one_written_last(history):
         assert history.column("select last_load_failed from ops_loads") == [has_failed]
 
 
+@pytest.mark.parametrize("failed_at", ["null", "now() - interval '3 days'"])
+def test_a_load_in_another_journal_of_the_platform_ends_a_failure(history, failed_at):
+    register(history, "journal", "second")
+    journal(history, f"('a', null, null, {failed_at}, 'failed')")
+    journal(history, FRESH, table="second")
+
+    assert history.read("select last_load_failed, failed_loads from ops_loads") == [(False, 1)]
+
+
 def test_in_a_view_a_failure_with_no_time_stands_until_its_window_is_loaded(history):
     journal(history, f"{FRESH}, ('a', '2024-03-02', '2024-03-02', null, 'failed')", table="log")
     history.execute("create view raw.journal as table raw.log")

@@ -28,7 +28,9 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def project(new_project):
-    project = new_project(FILES, config={"on-run-start": "{{ gate() }}"})
+    project = new_project(
+        FILES, config={"on-run-start": "{{ gate() }}", "flags": {"skip_nodes_if_on_run_start_fails": False}}
+    )
     project.admin(f"revoke temporary on database {project.database.name} from public")
     project.query("""
         create schema raw;

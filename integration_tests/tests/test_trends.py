@@ -131,7 +131,9 @@ exposures: [{name: board, type: dashboard, owner: {name: bi}, depends_on: ["ref(
 
 @pytest.fixture(scope="module")
 def project(new_project):
-    project = new_project(FILES)
+    # PostgreSQL 14 counts a read half a second late, and dbt's last ones would pass for someone else's.
+    wait = "select pg_sleep(1) where current_setting('server_version_num')::int < 150000"
+    project = new_project(FILES, config={"on-run-end": wait})
     project.dbt("build").expect(0)
     project.query("update ops__reads set unread_since = unread_since - interval '40 days'")
     return project

@@ -170,6 +170,8 @@ def _row(result: Json, is_empty: bool) -> Json:
         row["failures"] = int(failures)
     if is_empty and (code := optional(result, "compiled_code", str)):
         row["is_cut"] = bool(CUT.search(code))
+    if batches := optional(result, "batch_results", dict):
+        row["batches"] = {key: optional(batches, key, list) for key in ("successful", "failed")}
     if "max_loaded_at" in result:
         row["max_loaded_at"] = time_text(result, "max_loaded_at")
     if row["status"].lower() in WITH_ERROR and (message := result.get("message") or result.get("error")):
