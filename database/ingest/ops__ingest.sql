@@ -164,13 +164,12 @@ language plpgsql as $$
 begin
     with daily as materialized (
         select
-            node_key, result.started_at::date as day, job_key, count(*) as results,
+            node_key, result.started_at::date as day, run_job_key as job_key, count(*) as results,
             count(*) filter (where result.outcome <> 'skipped') as builds,
             count(*) filter (where result.outcome = 'failed') as failures,
             coalesce(sum(execution_seconds), 0) as seconds, sum(rows_affected) as rows
         from unnest(arrived) as result
         inner join ops__run_invocations using (invocation_key)
-        inner join ops__runs using (run_key)
         where not was_pruned
         group by 1, 2, 3
     )

@@ -105,6 +105,7 @@ language sql stable as $$
             end,
             stored.selection_hash,
             coalesce(stored.vars_hash, (given).vars_hash),
+            stored.run_job_key,
             stored.is_described is true or described.invocation_id is not null,
             (stored.is_full_refresh or (given).is_full_refresh or spans.is_full_refresh) is true,
             (stored.is_empty or (given).is_empty or spans.is_cut) is true,
@@ -160,6 +161,7 @@ begin
     runs as materialized (
         select
             concat_ws(' ', ops__job_hash(project, job), job_run, alone) as name,
+            ops__job_key(project, job) as job_key,
             ops__run_key(
                 ops__job_key(project, job), job_run, min((merged).invocation_id),
                 min((merged).started_at), max((merged).started_at)) as run_key
@@ -170,17 +172,20 @@ begin
     ),
 
     placed as materialized (
-        select (merged).*, stored, coalesce(runs.run_key, (merged).run_key) as new_run_key
+        select
+            (merged).*, stored,
+            coalesce(runs.run_key, (merged).run_key) as new_run_key,
+            coalesce(runs.job_key, (merged).run_job_key) as job_key
         from changes
         left join runs on needs_run and runs.name = concat_ws(' ', ops__job_hash(project, job), job_run, alone)
     ),
 
     added as (
         insert into ops__run_invocations (
-            run_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
+            run_key, run_job_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
             is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision)
         select
-            new_run_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
+            new_run_key, job_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
             is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision
         from placed
         where invocation_key is null
@@ -190,11 +195,11 @@ begin
 
     updated as (
         update ops__run_invocations as old set (
-            run_key, started_at, completed_at, vars_hash,
+            run_key, run_job_key, started_at, completed_at, vars_hash,
             is_described, is_full_refresh, is_empty, is_in_elementary,
             command, dbt_version, revision
         ) = (
-            new_run_key, placed.started_at, placed.completed_at, placed.vars_hash,
+            new_run_key, job_key, placed.started_at, placed.completed_at, placed.vars_hash,
             placed.is_described, placed.is_full_refresh, placed.is_empty, placed.is_in_elementary,
             placed.command, placed.dbt_version, placed.revision)
         from placed

@@ -16,8 +16,7 @@ begin
             first_value(results.started_at) over runner as job_at,
             first_value(vars_hash) over runner as vars_hash
         from ops__run_invocations
-        inner join ops__runs using (run_key)
-        inner join ops__jobs using (job_key)
+        inner join ops__jobs on job_key = run_job_key
         inner join ops__node_results as results using (invocation_key)
         cross join lateral (select results.outcome = 'ok' and not results.is_empty) as verdict (is_pass)
         where invocation_key = any(touched)

@@ -83,7 +83,7 @@ begin
             -- A time in the future would keep an account from ever being late.
             loaded_at > '-infinity' and loaded_at < $1 as is_timed,
             case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
-                then (first_day - '0001-01-01') / 62 end as block,
+                and status is distinct from 'failed' then (first_day - '0001-01-01') / 62 end as block,
             count(*), max(loaded_at), min(first_day), max(last_day),
             bit_or(case when isfinite(first_day) and isfinite(last_day)
                 then ((1::bigint << least(last_day - first_day + 1, 62)) - 1) << (first_day - '0001-01-01') %% 62 end),

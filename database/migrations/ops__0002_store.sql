@@ -152,6 +152,8 @@ create table ops__run_invocations (
     completed_at timestamptz,
     selection_hash bigint,
     vars_hash integer,
+    -- Its run's, so that a result finds its job without its run.
+    run_job_key integer not null,
     is_described boolean not null,
     is_full_refresh boolean not null,
     is_empty boolean not null,

@@ -304,6 +304,10 @@ class Days(RuleBasedStateMachine):
         assert sorted(tuple(each) for each in finals if each[0] > self.pruned_before) == sorted(
             each[:3] for each in self.expected.final_attempts() if each.at > self.pruned_before
         )
+        assert not self.read(
+            """select run_id from ops_transform_nodes as nodes inner join ops_transform_runs as runs using (run_id)
+            where nodes.job_id is distinct from runs.job_id"""
+        )
 
     def daily_totals_outlive_pruning_and_count_nothing_twice(self):
         shown = self.read("select day, node_id, builds, failures, total_seconds from ops_daily_nodes")

@@ -26,5 +26,5 @@ from {{ ops }}.ops__node_results as results
 left join {{ ops }}.ops__nodes as nodes on results.node_key = nodes.node_key
 left join {{ ops }}.ops__run_invocations as invocations on results.invocation_key = invocations.invocation_key
 left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
-left join {{ ops }}.ops__jobs as jobs on runs.job_key = jobs.job_key
+left join {{ ops }}.ops__jobs as jobs on invocations.run_job_key = jobs.job_key
 where nodes.is_test
