@@ -23,9 +23,11 @@ def run(server: Server, quick: bool) -> None:
         }
         task = sample(projects, model_name(0), 3 if quick else 11)
         rows.append(against("One model and 5 tests", task, ARTIFACTS))
-        del projects[BOTH], projects[IDLE]
-        project = sample(projects, "package:shop", 1 if quick else 5)
-        rows += [against("270 nodes", project, peer) for peer in (ARTIFACTS, ELEMENTARY)]
+        for peer, rounds in [(ARTIFACTS, 11), (ELEMENTARY, 5)]:
+            contenders = {name: projects[name] for name in (PLAIN, OURS, peer)}
+            rows.append(
+                against("270 nodes", sample(contenders, "package:shop", 1 if quick else rounds), peer)
+            )
     if not quick:
         with ExitStack() as stack:
             projects = {

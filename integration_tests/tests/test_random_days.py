@@ -305,7 +305,8 @@ class Days(RuleBasedStateMachine):
             each[:3] for each in self.expected.final_attempts() if each.at > self.pruned_before
         )
         assert not self.read(
-            """select run_id from ops_transform_nodes as nodes inner join ops_transform_runs as runs using (run_id)
+            """select run_id from ops_transform_nodes as nodes
+            inner join ops_transform_runs as runs using (run_id)
             where nodes.job_id is distinct from runs.job_id"""
         )
 
