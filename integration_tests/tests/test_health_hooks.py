@@ -181,6 +181,8 @@ def test_a_batch_that_failed_is_missing_until_that_batch_is_built(new_project):
         select at, 1 / divisor as share from {{ source('raw', 'days') }}"""
     source = "sources: [{name: raw, tables: [{name: days, config: {event_time: at}}]}]"
     project = new_project({"models/daily.sql": model, "models/raw.yml": source})
+    if project.admin("show server_version_num")[0][0] < "15":
+        pytest.skip("dbt's microbatch strategy needs MERGE, which came with PostgreSQL 15")
     project.query(
         """create schema raw; create table raw.days (at timestamptz, divisor int);
         insert into raw.days values ('2024-01-01 12:00Z', 1), ('2024-01-02 12:00Z', 0),
