@@ -56,7 +56,7 @@ begin
             end if;
             perform ops__note_source_columns(invocation.started_at);
             perform ops__note_reads(
-                ops__read_by(array(select node_key from ops__nodes where node_id = any(invocation.selected))), 'start');
+                array(select node_key from ops__nodes where node_id = any(invocation.selected)), 'start');
         end if;
     exception when lock_not_available or deadlock_detected then
         null; -- The next command does all of this again.
@@ -168,7 +168,7 @@ declare
 begin
     perform ops__note_columns(array(select node_key from ops__nodes where node_key = any(ran) and is_built),
         invocation.started_at, invocation.revision);
-    perform ops__note_reads(ops__read_by(ran), 'end');
+    perform ops__note_reads(ran, 'end');
     perform ops__close_untracked_rows(invocation.invocation_key) where exists (select from ops__row_tests);
     perform ops__measure_daily();
     perform ops__observe(ops__journals_are_short());

@@ -1,7 +1,7 @@
 -- The scan counters of these models' tables, and of their indexes that enforce nothing. dbt names an index anew at
 -- each build, so it is known by its shape.
 create or replace function ops__counters(nodes int[])
-returns table (node_key int, shape text, relation oid, scans bigint)
+returns table (node_key int, shape text, relation oid, scans bigint, indexes bigint)
 language sql stable as $$
     with tables as (
         select node_key, class.oid
@@ -10,15 +10,16 @@ language sql stable as $$
         inner join pg_class as class on relnamespace = space.oid and relname = table_name::name
         where node_key = any(nodes) and is_built and not is_own and relkind in ('r', 'm')
     )
-    select
-        node_key, '', oid,
-        pg_stat_get_numscans(oid) + (
-            select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint from pg_index where indrelid = tables.oid)
+    select node_key, '', oid, pg_stat_get_numscans(oid) + indexes.scans, indexes.count
     from tables
+    cross join lateral (
+        select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint as scans, count(*)
+        from pg_index where indrelid = tables.oid
+    ) as indexes
     union all
     (select distinct on (1, 2)
         node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text), md5(indpred::text)),
-        indexrelid, pg_stat_get_numscans(indexrelid)
+        indexrelid, pg_stat_get_numscans(indexrelid), 0
     from tables
     inner join pg_index on indrelid = tables.oid
     where not (indisunique or indisexclusion)
@@ -48,8 +49,38 @@ language sql stable as $$
     select array(table read)
 $$;
 
--- A look at the counters. `moment` is 'start' or 'end' of a command that reads these nodes, or 'between'. What moved
--- outside a command was someone else's read. So was, for all that is known, whatever a missing mark hides.
+-- The tables that these nodes scan a known number of times: once for each test of a column, and each new index.
+create or replace function ops__known_scans(nodes int[]) returns table (node_key int, tests bigint)
+language sql stable as $$
+    with reads as materialized (
+        select read_key, test_type in ('not_null', 'unique', 'accepted_values') as is_one_scan,
+            read_key = node_key and materialization = 'table' as is_build
+        from ops__nodes, unnest(parent_keys || node_key) as read_key
+        where node_key = any(nodes)
+    )
+    select read_key, count(*) filter (where is_one_scan)
+    from reads
+    where read_key not in (select unnest(ops__read_by(array(
+        select node_key from ops__nodes
+        where materialization in ('view', 'ephemeral') and node_key in (select read_key from reads)))))
+    group by read_key
+    having bool_and((is_one_scan or is_build) is true)
+$$;
+
+-- Whether more scans were counted than dbt's own. Each process of a parallel scan counts.
+create or replace function ops__exceeds(counted bigint, own bigint, relation oid) returns boolean
+language sql as $$
+    select case
+        when counted > own is not true then false
+        when (ops__table_size(relation))[1] >= pg_size_bytes(current_setting('min_parallel_table_scan_size'))
+            then counted > own * (1 + current_setting('max_parallel_workers_per_gather')::int)
+        else true
+    end
+$$;
+
+-- A look at the counters of what these nodes read, at the 'start' or 'end' of their command, or 'between' commands.
+-- What moved outside a command was someone else's read, and so is a scan more than dbt's own. So was, for all that is
+-- known, whatever a missing mark hides.
 create or replace function ops__note_reads(nodes int[], moment text) returns void
 language plpgsql as $$
 declare
@@ -73,20 +104,23 @@ begin
             else 0
         end,
         case when moment = 'start' or is_busy then now() end
-    from ops__counters(nodes) as counters
+    from ops__counters(ops__read_by(nodes)) as counters
     left join ops__reads as old using (node_key, shape)
+    left join ops__known_scans(case when moment = 'end' then nodes end) as known using (node_key)
     cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)
     cross join lateral (
         select (old.relation, old.scans) = (counters.relation, counters.scans)
-            or old.in_use_since is not null and (moment = 'end' or is_busy)
+            or old.in_use_since is not null and (is_busy or moment = 'end' and not ops__exceeds(
+                counters.scans - case when old.relation = counters.relation then old.scans else 0 end,
+                known.tests + counters.indexes, counters.relation))
     ) as verdict (is_unread)
     on conflict (node_key, shape) do update set (relation, scans, unread_since, blind_seconds, in_use_since)
         = (excluded.relation, excluded.scans, excluded.unread_since, excluded.blind_seconds, excluded.in_use_since);
 end
 $$;
 
--- Tables and indexes that nothing but dbt has read for 30 days. During a command a read cannot be told from dbt's, so
--- what dbt keeps busy for half of the time is not listed.
+-- Tables and indexes that nothing but dbt has read for 30 days. During a command not every read can be told from
+-- dbt's, so what dbt keeps busy for a tenth of the time is not listed.
 create or replace function ops__unread(pass uuid)
 returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
 language sql stable security definer rows 20 set enable_nestloop = off as $$
@@ -96,7 +130,8 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
         inner join ops__counters(array(
             select node_key from ops__reads where unread_since < now() - interval '30 days'
         )) as counters using (node_key, shape, relation, scans)
-        where unread_since < now() - interval '30 days' and blind_seconds < extract(epoch from now() - unread_since) / 2
+        where unread_since < now() - interval '30 days'
+            and blind_seconds < extract(epoch from now() - unread_since) / 10
             and ops__statistics_since(pass) = (select statistics_since from ops__settings)
     ),
 

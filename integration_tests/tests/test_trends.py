@@ -162,6 +162,27 @@ def test_dbts_own_reads_and_rebuilds_do_not_count_and_anyone_elses_do(project):
     ) == [(True, True)]
 
 
+@pytest.mark.parametrize("elementary", [False, True])
+def test_a_read_during_a_command_counts_though_dbt_builds_and_tests_that_table(new_project, elementary):
+    """Three tables of which PostgreSQL scans the largest in parallel. The project's hook plays the reader."""
+    sizes = {"small": 1, "large": 400_000, "exported": 1}
+    files = {
+        f"models/{name}.sql": table(f"select generate_series(1, {n}) as id") for name, n in sizes.items()
+    }
+    column = "{name: id, data_tests: [not_null, unique]}"
+    files["models/tests.yml"] = "models:" + "".join(f"\n- {{name: {n}, columns: [{column}]}}" for n in sizes)
+    reader = "select count(*) from analytics.exported; commit; select pg_sleep(1.1)"
+    project = new_project(
+        files, elementary=elementary, config={"on-run-end": [reader, "select pg_sleep(0.6)"]}
+    )
+    project.dbt("run").expect(0)
+    project.query("update ops__reads set unread_since = unread_since - interval '40 days'")
+
+    project.dbt("build", "--select", "package:shop").expect(0)
+
+    assert project.reader(UNUSED) == [("exported", True), ("large", False), ("small", False)]
+
+
 def test_a_read_shows_before_the_next_command(project):
     project.query("select * from analytics.unread")
     settle(project)
