@@ -29,6 +29,7 @@
                 'identifier': node['alias'] or node['identifier'] or none,
                 'relation_name': node['relation_name'] or none,
                 'materialized': config['materialized'] or none,
+                'hard_deletes': config['hard_deletes'] or config['invalidate_hard_deletes'] or 'ignore' if id[:9] == 'snapshot.' else none,
                 'description': node['description'] or none,
                 'owner': meta['owner'] or (node['meta'] or {})['owner']
                     or kind != 'nodes' and ((node['source_meta'] or {})['owner'] or node['owner']) or none,
@@ -48,7 +49,7 @@
                 'checksum': node['checksum'] if node['checksum'] is string else (node['checksum'] or {})['checksum'] or none,
                 'config_hash': builtins.local_md5(re.sub('[][()]', '', (node['unrendered_config'] or {}) | dictsort(true) | string)),
                 'columns': columns,
-                'words': builtins.set(re.findall('[a-z_][a-z0-9_]*', re.sub('var *[(][^)]*[)]', '', node['raw_code'] | lower))) | list
+                'words': builtins.set(re.findall('[^\\W\\d]\\w*', re.sub('var *[(][^)]*[)]', '', node['raw_code'] | lower))) | list
                     if node['raw_code'] and not (test or is_own) else none,
             }) %}
         {% endfor %}

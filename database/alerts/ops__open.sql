@@ -28,21 +28,30 @@ begin
     end if;
 
     return query
-    with open as (
+    with stopped as (
+        select cause as node_key, array_agg(node_key) as keys
+        from ops__node_states, unnest(skipped_for) as cause
+        where skipped_at is not null and skip_reason = 'stopped'
+        group by cause
+    ),
+
+    open as (
         select
             issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
             ops__title(alert_kind, error_kind, failures, label, tested_name, column_name, test_type) as title,
             message, node_key, null::int as job_key, nodes.owner,
             ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
-            skipped_nodes, null::timestamptz as well_at, failures
+            skipped_nodes, null::timestamptz as well_at, failures, stopped.keys as stopped_keys
         from ops__issues as issues
         inner join ops__nodes as nodes using (node_key)
-        where closed_at is null and condition_hash is null
-            and (error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences)))
+        left join stopped using (node_key)
+        where closed_at is null and condition_hash is null and (
+            error_kind is distinct from 'missing_relation' or node_key not in (select unnest(consequences))
+            or stopped.keys is not null)
         union all
         select
             issue_id, alert_kind, severity, subject, opened_at, title, message, node_key, job_key, owner, seat_keys,
-            skipped_nodes, well_at, null
+            skipped_nodes, well_at, null, null
         from ops__live_issues(pass, true)
         where closed_at is null
     )
@@ -52,7 +61,8 @@ begin
         case
             when open.severity = 'error' then case when snooze.is_on then 2 else 3 end
             else case when snooze.is_on then 0 else 2 end
-        end
+        end,
+        case when open.severity = 'error' then stopped_keys end
     from open
     left join ops__notes using (issue_id)
     cross join lateral (
@@ -93,13 +103,14 @@ language sql stable set enable_nestloop = off as $$
 $$;
 
 -- The level of each node that has one: 3 for error, 2 for warn, 1 for running.
-create or replace function ops__node_levels(pass uuid)
+create or replace function ops__node_levels(pass uuid, alerts ops__alert[])
 returns table (node_key int, level int, issue_id text, title text)
 language plpgsql stable security definer as $$
 #variable_conflict use_column
-declare
-    alerts constant ops__alert[] := array(select ops__open_issues(pass));
 begin
+    if ops__admits(pass) and alerts = '{}' and not exists (select from ops__running) then
+        return;
+    end if;
     return query
     with blamed as materialized (
         select * from ops__blame(alerts)
@@ -117,18 +128,12 @@ begin
         inner join (select node_key as parent_key, level, issue_id, title from blamed) as parents using (parent_key)
         where last_outcome = 'skipped'
         union all
-        -- --fail-fast also skips what does not lie below the failure.
         select held.node_key, level, issue_id, title, false
         from ops__roots(array(
-            select node_key from ops__node_states where skipped_at is not null
-            except
-            select node_key from blamed where level = 3
+            select unnest(stopped_keys) from unnest(alerts) except select node_key from blamed where level = 3
         )) as held
-        inner join (
-            select node_key as root_key, unnest(skipped_for) as cause_key from ops__node_states
-            where skipped_at is not null
-        ) as causes using (root_key)
-        inner join unnest(alerts) as cause on cause.node_key = cause_key and cause.severity = 'error'
+        inner join (select unnest(stopped_keys) as root_key, level, issue_id, title from unnest(alerts)) as causes
+            using (root_key)
         union all
         select node_key, 1, null, null, false
         from ops__roots(array(select unnest(node_keys) from ops__running where overdue_at > now()))
@@ -146,20 +151,23 @@ declare
 begin
     return query
     with wide as (
-        select seat_keys, string_agg(distinct node_name, ', ' order by node_name) as exposures
-        from (select distinct seat_keys from unnest(alerts) where node_key is null) as seats, unnest(seat_keys) as seat
+        select keys, string_agg(distinct node_name, ', ' order by node_name) as exposures
+        from (
+            select distinct seat_keys || stopped_keys as keys from unnest(alerts)
+            where node_key is null or stopped_keys is not null
+        ) as seats, unnest(keys) as seat
         inner join ops__exposed as exposed on exposed.node_key = seat
         inner join ops__nodes as nodes on nodes.node_key = exposure_key
-        group by seat_keys
+        group by keys
     )
     select
         one,
         case when blamed.level >= one.level then blamed.issue_id else one.issue_id end,
-        coalesce(nodes.exposures, wide.exposures),
+        coalesce(wide.exposures, nodes.exposures),
         case when changes.change_key is not null then ops__change_sentence(changes, one.node_key, one.since) end
     from unnest(alerts) as one
     left join ops__nodes as nodes on nodes.node_key = one.node_key
-    left join wide on one.node_key is null and wide.seat_keys = one.seat_keys
+    left join wide on wide.keys = one.seat_keys || one.stopped_keys
     left join ops__blame(array(select listed from unnest(alerts) as listed where node_key is not null)) as blamed
         on blamed.node_key = one.seat_keys[1] and one.node_key is not null
     left join ops__node_states as states on states.node_key = one.node_key

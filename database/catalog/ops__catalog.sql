@@ -6,13 +6,16 @@ declare
     listed constant text[] := array(
         select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
     disabled constant text[] := ops__items(catalog -> 'disabled');
+    old_files constant text := (select files_hash from ops__projects where project_name = project);
+    relations constant ops__nodes[] := array(
+        select nodes from ops__nodes as nodes where is_here and project_name = project and not (is_test or is_own));
 begin
     update ops__nodes set is_conditional = true
-    where project_name = project and not is_conditional
-        and catalog ->> 'files_hash' = (select files_hash from ops__projects where project_name = project)
+    where project_name = project and not is_conditional and catalog ->> 'files_hash' = old_files
         and (is_listed and node_id in (select unnest(disabled)) or is_disabled and node_id in (select unnest(listed)));
     perform ops__note_changes(catalog, job, as_of);
     perform ops__write_nodes(catalog, is_here);
+    perform ops__note_moves(relations, old_files);
 
     update ops__nodes set is_listed = false, is_runnable = false, is_disabled = node_id in (select unnest(disabled))
     where project_name = project and node_id not in (select unnest(listed))

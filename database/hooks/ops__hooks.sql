@@ -54,6 +54,7 @@ begin
                 where project_name = project;
                 perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at);
             end if;
+            perform ops__note_places(invocation, job, context ->> 'files_hash') where exists (select from ops__places);
             perform ops__note_source_columns(invocation.started_at);
             perform ops__note_reads(
                 array(select node_key from ops__nodes where node_id = any(invocation.selected)), 'start');

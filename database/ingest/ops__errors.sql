@@ -135,6 +135,6 @@ begin
         return '{database_error, The database reported an error. See the dbt log.}';
     end if;
     return array[known.kind, known.sentence || '.', case when not is_from_function
-        then substring(line from '^' || replace(known.named, '@', '[A-Za-z_][A-Za-z0-9_]{0,62}') || '$') end];
+        then substring(line from '^' || replace(known.named, '@', '(?![0-9])(?:\w|[^\x01-\x7f])+') || '$') end];
 end
 $$;

@@ -64,6 +64,8 @@ begin
             when pass.materialization = 'incremental' and not pass.is_full_refresh then
                 pass.node_key = any(hollow) and not ops__refills(pass.node, pass.rows_affected, pass.started_at)
                 or (is_cut or reads_hollow) and ops__is_open('model_missing', pass.node_key)
+            when (pass.node).ignores_deletes then (is_cut or reads_hollow)
+                and (pass.node_key = any(hollow) or ops__is_open('model_missing', pass.node_key))
             else is_cut or reads_hollow
         end;
         if verdict or pass.is_empty then

@@ -46,6 +46,7 @@ begin
         where invocation_key = any(touched || moved) and not was_pruned);
     if exists (select from ops__node_results where invocation_key = any(unsettled)) then
         hollow := ops__mark_hollow(unsettled);
+        perform ops__settle_places(unsettled) where exists (select from ops__places);
         perform ops__settle_nodes(unsettled);
         perform ops__settle_issues(unsettled);
         perform ops__settle_skips(unsettled);

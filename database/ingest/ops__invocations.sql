@@ -160,15 +160,18 @@ begin
 
     runs as materialized (
         select
-            concat_ws(' ', ops__job_hash(project, job), job_run, alone) as name,
-            ops__job_key(project, job) as job_key,
-            ops__run_key(
-                ops__job_key(project, job), job_run, min((merged).invocation_id),
-                min((merged).started_at), max((merged).started_at)) as run_key
-        from changes
-        where needs_run
-        group by project, job, job_run, alone
-        order by min((merged).started_at)
+            concat_ws(' ', ops__job_hash(project, job), job_run, alone) as name, job_key,
+            ops__run_key(job_key, job_run, first_id, first_at, last_at) as run_key
+        from (
+            select
+                project, job, job_run, alone, ops__job_key(project, job) as job_key,
+                min((merged).invocation_id) as first_id, min((merged).started_at) as first_at,
+                max((merged).started_at) as last_at
+            from changes
+            where needs_run
+            group by project, job, job_run, alone
+        ) as groups
+        order by first_at
     ),
 
     placed as materialized (

@@ -14,8 +14,7 @@ begin
         select stored.*, given.selected, given.watch_id, jobs.job_key, jobs.longest_seconds
         from unnest(invocations) as given
         inner join ops__run_invocations as stored using (invocation_id)
-        inner join ops__runs using (run_key)
-        inner join ops__jobs as jobs using (job_key)
+        inner join ops__jobs as jobs on job_key = run_job_key
         where given.completed_at is null and stored.completed_at is null
     loop
         select

@@ -149,7 +149,12 @@ begin
     with attempts as (
         select
             results.ctid as row_id, results.is_final as was_final, results.is_counted as was_counted, was_pruned,
-            lead(true) over attempt is null and not (
+            -- A pass that proves nothing does not take the place of a real failure.
+            case bool_and(outcome = 'ok' and results.is_empty) over later
+                when true then outcome <> 'ok' and not results.is_empty
+                when false then false
+                else true
+            end and not (
                 invocation_key = any(superseded)
                 and node_key in (select node_key from ops__nodes where resource_type = 'operation')) as is_final,
             outcome in ('failed', 'warn') and coalesce(
@@ -163,7 +168,8 @@ begin
         where run_key = any(runs)
         window
             attempt as (partition by run_key, node_key order by results.started_at, invocation_key),
-            earlier as (attempt rows between unbounded preceding and 1 preceding)
+            earlier as (attempt rows between unbounded preceding and 1 preceding),
+            later as (attempt rows between 1 following and unbounded following)
     ),
 
     changed as (
@@ -200,9 +206,8 @@ begin
     return exists (
         select from ops__issues as issues
         inner join ops__run_invocations on invocation_key = last_invocation_key
-        inner join ops__runs as failed using (run_key)
         where (closed_at is null or closed_at > at) and opened_at < at and severity = 'error'
-            and failed.job_key = run.job_key);
+            and run_job_key = run.job_key);
 end
 $$;
 

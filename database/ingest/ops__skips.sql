@@ -95,11 +95,16 @@ begin
         -- A skip with no failure above it, as under --fail-fast, waits for any of the invocation's.
         update ops__node_states as states set
             skipped_at = results.started_at,
-            skip_reason = case when skipped_at is not null and skip_reason = 'emptied'
-                then skip_reason else 'skipped' end,
+            skip_reason = case
+                when skipped_at is not null and skip_reason = 'emptied' then skip_reason
+                when causes.keys is null then 'stopped'
+                else 'skipped'
+            end,
             skipped_for = coalesce(causes.keys, array(
                 select node_key from ops__node_results
-                where invocation_key = invocation and outcome = 'failed' limit 20))
+                where invocation_key = invocation and outcome = 'failed'
+                    and (skipped_at is null or skip_reason <> 'emptied')
+                limit 20))
         from ops__node_results as results
         inner join ops__nodes as nodes using (node_key)
         left join (select node_key, (array_agg(cause_key))[1:20] as keys from skips group by node_key) as causes
@@ -111,9 +116,18 @@ begin
     end loop;
 
     -- An orchestrator never starts the tasks below a failed one, so dbt reports no skip of what that job would have
-    -- built. A test holds back what lies below its model when the run has just built that.
+    -- built: what has run since the job last built the node above it. A test holds back what lies below its model
+    -- when the run has just built that.
     with failed as materialized (
-        select issues.node_key, seat.node_key as seat_key, issues.last_seen_at, runs.job_key, runs.started_at as run_at
+        select
+            issues.node_key, seat.node_key as seat_key, issues.last_seen_at, runs.job_key, runs.started_at as run_at,
+            (select earlier.started_at
+                from ops__node_results as pass
+                inner join ops__run_invocations using (invocation_key)
+                inner join ops__runs as earlier using (run_key)
+                where node_key = seat.node_key and pass.started_at < runs.started_at and pass.outcome = 'ok'
+                    and earlier.job_key = runs.job_key
+                order by pass.started_at desc limit 1) as earlier_run_at
         from ops__issues as issues
         inner join ops__nodes as nodes using (node_key)
         inner join ops__node_states as seat on seat.node_key = coalesce(tested_key, issues.node_key)
@@ -131,6 +145,7 @@ begin
     inner join (select distinct on (seat_key) * from failed) as failed on seat_key = below.root_key
     inner join ops__nodes as nodes on nodes.node_key = below.node_key
     where states.node_key = below.node_key and is_built and materialization is distinct from 'ephemeral'
-        and states.job_key = failed.job_key and states.last_at < run_at and states.skipped_at is null;
+        and states.job_key = failed.job_key and states.skipped_at is null
+        and states.last_at < run_at and states.last_at < earlier_run_at is not true;
 end
 $$;

@@ -88,7 +88,7 @@ declare
         where invocation_id = id), id);
     node int := (select node_key from ops__nodes where node_id = ops__node_id(source ->> 'test_id'));
     is_empty constant boolean := context #> '{invocation, is_empty}' = 'true'
-        or ops__read_by(array[node]) && ops__hollow_nodes();
+        or ops__read_by(array[node]) && ops__hollow_nodes() or ops__fails_elsewhere(node, id, seen_at);
     test ops__row_tests;
     this_run int;
 begin

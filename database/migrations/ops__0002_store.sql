@@ -191,6 +191,7 @@ create table ops__node_results (
     is_final boolean not null,
     -- Whether its issue's occurrences include it.
     is_counted boolean not null,
+    -- A pass proves nothing: it ran on cut input, or the node still fails in another place.
     is_empty boolean not null,
     is_baseline boolean not null,
     -- Whether it left its relation without rows that it should have. Null for nearly all, which takes no room.
@@ -221,6 +222,8 @@ create table ops__nodes (
     -- Listed as something that dbt runs: not ephemeral, and not a source without a threshold.
     is_runnable boolean not null default false,
     is_local boolean not null default false,
+    -- Of a snapshot: a row that its input lacks stays current.
+    ignores_deletes boolean,
     ended_at timestamptz,
     is_removed boolean generated always as (ended_at is not null and not is_listed) stored,
     is_own boolean generated always as (package_name in ('elementary', 'warehouse_ops')) stored,
@@ -290,7 +293,7 @@ create table ops__node_states (
     vars_hash integer,
     skipped_at timestamptz,
     skipped_for integer[],
-    -- skipped, never_started or emptied.
+    -- skipped, stopped (by a failure that is not above it), never_started or emptied.
     skip_reason text,
     flaky_until timestamptz,
     last_build_at timestamptz,
@@ -310,6 +313,20 @@ create table ops__batches (
     primary key (node_key, starts_at)
 );
 create index ops__batches_failed on ops__batches (node_key) where has_failed;
+
+-- Each place in which a node has run, once its relation has moved. A test has those of the relations that it reads.
+create table ops__places (
+    node_key integer not null,
+    relation_key integer not null,
+    place jsonb not null,
+    job_key integer,
+    seen_at timestamptz not null,
+    failed_at timestamptz,
+    is_one_of_many boolean not null default false,
+    invocation_id text,
+    files_hash text,
+    primary key (node_key, relation_key, place)
+);
 
 -- A model whose builds have left its baseline.
 create table ops__deviations (
@@ -539,11 +556,12 @@ create type ops__condition as (
     node_key integer, job_key integer, owner text, seat_keys integer[], skipped_nodes integer, well_at timestamptz
 );
 
--- An open issue. Its level is what it adds to a status: 3 for error, 2 for warn, 0 for nothing.
+-- An open issue. Its level is what it adds to a status: 3 for error, 2 for warn, 0 for nothing. It stopped the nodes
+-- that dbt skipped for it though they do not lie below it, as under --fail-fast.
 create type ops__alert as (
     issue_id text, alert_kind text, severity text, subject text, since timestamptz, title text, message text,
     node_key integer, job_key integer, owner text, seat_keys integer[], skipped_nodes integer, well_at timestamptz,
-    is_snoozed boolean, level integer
+    is_snoozed boolean, level integer, stopped_keys integer[]
 );
 
 -- Format 1's functions go, except those that its views call. Whoever could look up failing rows still can.

@@ -145,8 +145,17 @@ class Expected:
         return runs.values()
 
     def final_attempts(self):
-        last = {(result.command.known_run, result.node): result for result in self.results}
-        return [each for each in last.values() if each.node != HOOK or not self.is_tried_again(each.command)]
+        """A node's last result in each run, and a real failure that only passes under --empty follow."""
+        last, last_to_count = {}, {}
+        for result in self.results:
+            last[key := (result.command.known_run, result.node)] = result
+            if result.is_pass or result.outcome != "ok":
+                last_to_count[key] = result
+        failures = {
+            each for each in last_to_count.values() if not (each.is_pass or each.command.is_known_empty)
+        }
+        finals = failures.union(last.values())
+        return [each for each in finals if each.node != HOOK or not self.is_tried_again(each.command)]
 
     def runs(self):
         """(started_at, job, invocations, outcome, nodes, failed models, failed tests, skipped nodes)"""

@@ -63,6 +63,7 @@ class Node:
     tags: tuple[str, ...] = ()
     checksum: str | None = None
     words: tuple[str, ...] = ()
+    hard_deletes: str | None = None
 
 
 @contextmanager
@@ -326,6 +327,7 @@ def _resource(node):
         "column_name": node.column,
         "severity": node.severity,
         "checksum": node.checksum,
+        "hard_deletes": node.hard_deletes,
         "words": list(node.words),
         "freshness": {
             "warn_after": threshold(node.warn_after_hours),

@@ -55,12 +55,13 @@ def test_all_is_well_after_failures_that_have_passed(history):
 
 
 def test_one_root_failure_is_one_alert_with_what_it_skipped_and_who_will_notice(history):
+    """As under --fail-fast, a model that is not below the failure was skipped too."""
     history.catalog(*GRAPH)
     failed = {STAGED: Result("error", message=database_error("division by zero")), OTHER: "skipped"}
     for start in (since := ago(hours=5), ago(hours=1)):
         history.invoke(start, failed | dict.fromkeys([NOT_NULL, ORDERS, REVENUE], "skipped"))
 
-    assert history.read(IMPACT) == [("model_failed", STAGED, "platform", 3, "audit, board")]
+    assert history.read(IMPACT) == [("model_failed", STAGED, "platform", 3, "audit, board, unrelated")]
     assert history.read("select severity, since, summary from ops_alerts") == [
         ("error", since, "The query divided by zero. Nodes skipped: 3.")
     ]

@@ -95,11 +95,21 @@ def test_a_task_that_the_orchestrator_never_started_was_not_rebuilt(chain):
     assert chain.read(KINDS) == [("model_not_rebuilt", B)]
 
 
+def test_a_model_that_its_job_left_out_last_time_was_not_held_back(chain):
+    chain.invoke(ago(hours=20), {A: "success"}, job_id="nightly", job_run_id="only a")
+    chain.invoke(ago(hours=4), {A: "error"}, job_id="nightly", job_run_id="only a again")
+    chain.invoke(ago(hours=3), {A: "success"})
+
+    assert chain.read(KINDS) == []
+
+
 def test_what_fail_fast_skipped_is_not_ok_though_it_is_not_below_the_failure(chain):
     chain.invoke(ago(hours=1), {OTHER: "error", B: "skipped"}, job_id="nightly")
 
     assert chain.read(KINDS) == [("model_failed", OTHER)]
     assert not_ok(chain) == all_are("error", "pipeline nightly other b v board")
+    assert chain.column("select affected_exposures from ops_alerts") == ["board"]
+    assert chain.column("select issue_id from ops_exposure_alerts") == [the_alert(chain)]
 
 
 def test_only_the_job_that_ran_a_node_can_show_that_it_is_gone(chain):
@@ -233,7 +243,6 @@ def test_what_an_empty_build_replaced_is_not_ok_until_it_is_built_in_full(chain)
     ("materialization", "full_refresh", "is_emptied"),
     [
         ("table", False, True),
-        ("snapshot", False, True),
         ("incremental", False, False),
         ("incremental", True, True),
     ],
@@ -251,6 +260,26 @@ def test_what_an_empty_build_empties(builtin_history, materialization, full_refr
 
     history.invoke(ago(minutes=1), {A: Result(rows=8)})
     assert history.read(KINDS) == []
+
+
+@pytest.mark.parametrize("hard_deletes", ["ignore", "invalidate", "new_record", None])
+def test_an_empty_build_harms_only_a_snapshot_that_may_track_deletes(chain, hard_deletes):
+    snapshot = Node("snapshot.shop.past", [SOURCE], materialization="snapshot", hard_deletes=hard_deletes)
+    chain.tables(snapshot)
+    chain.catalog(*CHAIN, snapshot)
+    chain.invoke(ago(minutes=4), {snapshot.id: "success"})
+    chain.invoke(ago(minutes=3), {snapshot.id: "success"}, is_empty=True)
+
+    assert chain.read(KINDS) == [("model_not_rebuilt", snapshot.id)] * (hard_deletes != "ignore")
+
+
+def test_an_empty_pass_does_not_make_a_failed_run_a_good_one(chain):
+    chain.invoke(ago(minutes=4), {NOT_NULL: "fail"}, job_id="nightly", job_run_id="tonight")
+    chain.invoke(ago(minutes=3), {NOT_NULL: "pass"}, job_id="nightly", job_run_id="tonight", is_empty=True)
+
+    assert chain.read("select outcome, failed_tests from ops_transform_runs where is_latest_run") == [
+        ("failed", 1)
+    ]
 
 
 def test_a_test_of_an_emptied_table_closes_nothing_and_what_is_built_on_it_is_empty_too(chain):
@@ -500,6 +529,8 @@ def test_a_deadline_follows_the_clock_of_its_time_zone(builtin_history, due, suc
     ("line", "message"),
     [
         ('column "emial" does not exist', "A column does not exist: emial."),
+        ('column "größe" does not exist', "A column does not exist: größe."),
+        ('column "müller" does not exist', "A column does not exist."),
         ('column "acme_corp" does not exist', "A column does not exist."),
         ("column people.acme_corp does not exist", "A column does not exist."),
         ('relation "acme_corp" does not exist', "A table or view does not exist."),
@@ -509,7 +540,7 @@ def test_a_deadline_follows_the_clock_of_its_time_zone(builtin_history, due, suc
 )
 def test_a_name_is_shown_only_if_the_model_or_the_catalog_has_it(builtin_history, line, message):
     builtin_history.catalog(
-        Node(A, words=("select", "emial", "people")), Node(B), Node(V, words=("acme_corp",))
+        Node(A, words=("select", "emial", "größe", "people")), Node(B), Node(V, words=("acme_corp",))
     )
     builtin_history.invoke(ago(hours=1), {A: Result("error", message=database_error(line))})
 

@@ -109,10 +109,10 @@ def test_no_function_gives_the_reader_a_marker(troubled):
             assert markers(str(troubled.reader(f"select {call}"))) == set()
             continue
         name, _, arguments = call.partition("(")
-        guesses = {"uuid": "gen_random_uuid()", "integer": "1", "boolean": "true", "oid[]": "null"}
+        guesses = {"uuid": "gen_random_uuid()", "integer": "1", "boolean": "true"}
         with pytest.raises(psycopg.errors.InsufficientPrivilege, match="answers only the views"):
             troubled.reader(
-                f"select {name}({', '.join(guesses[kind] for kind in arguments[:-1].split(','))})"
+                f"select {name}({', '.join(guesses.get(kind, 'null') for kind in arguments[:-1].split(','))})"
             )
 
 

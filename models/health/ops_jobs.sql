@@ -1,8 +1,23 @@
 -- One row per project and job. Its status covers its own alerts, those of the nodes that it runs, and what feeds them.
 {% set ops = warehouse_ops.ops_schema() %}
 
-with alerts as (
-    select * from {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings))
+with found as (
+    select array(select {{ ops }}.ops__open_issues(pass) from {{ ops }}.ops__settings) as alerts
+),
+
+alerts as (
+    select listed.* from found cross join unnest(found.alerts) as listed
+),
+
+last_runs as (
+    select last_run.*
+    from {{ ops }}.ops__jobs as jobs
+    cross join lateral (
+        select runs.* from {{ ops }}.ops__runs as runs
+        where runs.job_key = jobs.job_key and runs.outcome is not null
+        order by runs.started_at desc
+        limit 1
+    ) as last_run
 ),
 
 levels as (
@@ -16,30 +31,19 @@ levels as (
                 when
                     alerts.alert_kind = 'history_behind'
                     then array(select jobs.job_key from {{ ops }}.ops__jobs as jobs)
-                else array[alerts.job_key, states.job_key, runs.job_key]
+                else array[alerts.job_key, states.job_key, invocations.run_job_key]
             end) as job_key
         from alerts
         left join {{ ops }}.ops__node_states as states on alerts.node_key = states.node_key  -- noqa: ST09
         left join
             {{ ops }}.ops__run_invocations as invocations
             on states.last_invocation_key = invocations.invocation_key
-        left join {{ ops }}.ops__runs as runs on invocations.run_key = runs.run_key
         union all
         -- Several jobs can run a node, and it counts against each whose last run it failed in.
         select
             alerts.level,
-            jobs.job_key
-        from {{ ops }}.ops__jobs as jobs
-        cross join
-            lateral (
-                select
-                    runs.run_key,
-                    runs.outcome
-                from {{ ops }}.ops__runs as runs
-                where runs.job_key = jobs.job_key and runs.outcome is not null
-                order by runs.started_at desc
-                limit 1
-            ) as last_run
+            last_run.job_key
+        from last_runs as last_run
         inner join {{ ops }}.ops__run_invocations as invocations on last_run.run_key = invocations.run_key
         inner join {{ ops }}.ops__node_results as results on invocations.invocation_key = results.invocation_key
         inner join alerts on results.node_key = alerts.node_key and results.started_at >= alerts.since
@@ -48,7 +52,7 @@ levels as (
         select
             fed.level,
             states.job_key
-        from {{ warehouse_ops.inline('int_ops__levels') }} as fed
+        from {{ ops }}.ops__node_levels((select pass from {{ ops }}.ops__settings), (select alerts from found)) as fed
         inner join {{ ops }}.ops__node_states as states on fed.node_key = states.node_key
         where fed.level > 1 and states.built_place is not null
         union all
@@ -78,10 +82,5 @@ select
     jobs.timezone
 from {{ ops }}.ops__jobs as jobs
 left join levels on jobs.job_key = levels.job_key
-left join lateral (
-    select runs.* from {{ ops }}.ops__runs as runs
-    where runs.job_key = jobs.job_key and runs.outcome is not null
-    order by runs.started_at desc
-    limit 1
-) as last_run on true
+left join last_runs as last_run on jobs.job_key = last_run.job_key
 where jobs.project_name is not null and (last_run.run_id is not null or jobs.due is not null)

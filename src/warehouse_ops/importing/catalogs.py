@@ -17,7 +17,7 @@ SECTIONS = (
     "saved_queries",
 )
 # The hashes must equal those of the macro project_catalog, or an import would look like a change.
-WORD = re.compile(r"[a-z_][a-z0-9_]*")
+WORD = re.compile(r"[^\W\d]\w*")
 SETTING = re.compile(r"var *[(][^)]*[)]")
 BRACKETS = re.compile(r"[][()]")
 FOREIGN_MACROS = tuple(f"macro.{name}." for name in ("dbt", "dbt_postgres", "warehouse_ops", "elementary"))
@@ -114,6 +114,10 @@ def _resource(node_id: str, node: Json, section: str) -> Json:
         "priority": meta["ops"].get("priority") if isinstance(meta.get("ops"), dict) else None,
         "word_hashes": None if test or is_own else _word_hashes(optional(node, "raw_code", str)),
     }
+    if node_id.startswith("snapshot."):
+        resource["hard_deletes"] = (
+            config.get("hard_deletes") or config.get("invalidate_hard_deletes") or "ignore"
+        )
     return {key: value for key, value in resource.items() if value not in (None, "")}
 
 
