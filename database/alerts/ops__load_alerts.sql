@@ -2,7 +2,7 @@
 create or replace function ops__load_alerts() returns setof ops__condition
 language sql as $$
     with accounts as materialized (
-        select *, concat_ws('/', platform, account_id) as name from ops__accounts(ops__pass())
+        select *, concat_ws('/', platform, account_id) as name from ops__accounts(ops__pass(), false)
         where is_late or last_load_failed
     ),
 

@@ -157,7 +157,7 @@ language sql as $$
     end]
     from jsonb_array_elements(settings -> 'reloads') as journal,
         format('%I.%I', journal #>> '{place, 0}', journal #>> '{place, 1}') as name,
-        ops__journal(journal, true)
+        ops__journal(journal, true, false)
     where problem <> 'is locked'
     union all
     select array['journal_unreadable', 'ops_reloads has changed since the views were built, so they do not follow it',

@@ -72,6 +72,9 @@ begin
                 first_started_at, (select min(started_at) from ops__runs where job_key = job.job_key)),
             last_started_at = greatest(
                 last_run.started_at, (select max(started_at) from ops__running where job_key = job.job_key)),
+            last_run_key = (
+                select run_key from ops__runs where job_key = job.job_key and outcome is not null
+                order by started_at desc limit 1),
             usual_wait = job.usual_wait,
             last_succeeded_at = job.last_succeeded_at,
             misses_deadline_at = case when due is not null then ops__misses_deadline_at(job) end,

@@ -67,7 +67,7 @@ $$;
 -- A journal summed up in one parallel pass, by account, status and block of 62 days, in which each day that a window
 -- covers is a bit. Or one row with a problem, in words that hold none of the journal's values. The planner cannot know
 -- how few the blocks are, and would sort the journal on disk, in one process.
-create or replace function ops__journal(journal jsonb, is_probe boolean) returns table (
+create or replace function ops__journal(journal jsonb, is_probe boolean, with_days boolean) returns table (
     problem text, account_id text, is_failed boolean, is_timed boolean, block int, entries bigint, last_at timestamptz,
     first_day date, last_day date, bits bigint, age bigint, written_at tid)
 language plpgsql set enable_sort = off set parallel_tuple_cost = 0 as $$
@@ -82,10 +82,10 @@ begin
             end as is_failed,
             -- A time in the future would keep an account from ever being late.
             loaded_at > '-infinity' and loaded_at < $1 as is_timed,
-            case when first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
+            case when $4 and first_day >= '0001-01-01' and first_day <= last_day and last_day <= '9999-12-31'
                 and status is distinct from 'failed' then (first_day - '0001-01-01') / 62 end as block,
             count(*), max(loaded_at), min(first_day), max(last_day),
-            bit_or(case when isfinite(first_day) and isfinite(last_day)
+            bit_or(case when $4 and isfinite(first_day) and isfinite(last_day)
                 then ((1::bigint << least(last_day - first_day + 1, 62)) - 1) << (first_day - '0001-01-01') %% 62 end),
             -- In transactions, whose numbers wrap around. age() would forbid a parallel pass.
             min(($2 - written_by) & 4294967295), max(written_at)
@@ -93,7 +93,8 @@ begin
         where not $3
         group by account_id, is_failed, is_timed, block
     $query$, ops__journal_entries(journal))
-    using now() + interval '1 day', pg_snapshot_xmax(pg_current_snapshot())::text::bigint + 1000000, is_probe;
+    using now() + interval '1 day', pg_snapshot_xmax(pg_current_snapshot())::text::bigint + 1000000, is_probe,
+        with_days;
     -- Rolling back releases the journal's lock, which a reader's open transaction would keep from its loader.
     raise exception using errcode = case when found or is_probe then 'OPS00' else 'OPS01' end, message = 'is empty';
 exception
@@ -110,8 +111,9 @@ exception
 end
 $$;
 
--- One row per platform and account, over all journals, and one per journal that cannot be read.
-create or replace function ops__accounts(pass uuid) returns table (
+-- One row per platform and account, over all journals, and one per journal that cannot be read. The last two columns
+-- are filled only with_days, which takes twice as long.
+create or replace function ops__accounts(pass uuid, with_days boolean) returns table (
     platform text, account_id text, problem text, place jsonb, last_loaded_at timestamptz, late_at timestamptz,
     is_late boolean, failed_at timestamptz, loads bigint, failed_loads bigint, last_load_failed boolean,
     last_day_loaded date, missing_days int)
@@ -129,7 +131,7 @@ language sql stable security definer rows 20 set lock_timeout = '2s' as $$
         select
             journal_key, platform, blocks.*,
             is_timed and not is_failed as is_loaded, is_failed and is_timed is null as is_untimed_failure
-        from journals, ops__journal(journal, false) as blocks
+        from journals, ops__journal(journal, false, with_days) as blocks
     ),
 
     -- An account in several journals is late by the strictest.

@@ -107,6 +107,7 @@ create table ops__jobs (
     declared_at timestamptz,
     first_started_at timestamptz,
     last_started_at timestamptz,
+    last_run_key integer,
     last_succeeded_at timestamptz,
     usual_wait interval,
     longest_seconds double precision,

@@ -5,7 +5,7 @@ language sql stable as $$
         and not exists (select from ops__notes where ops__notes.issue_id = ops__is_expired.issue_id)
 $$;
 
--- Old runs that stay: those that a node's state, an issue, a deadline or an unfinished command points to, and each
+-- Old runs that stay: those that a node's state, an issue, a job or an unfinished command points to, and each
 -- model's last full refresh, from which elementary's anomaly tests train.
 create or replace function ops__spared_runs(cutoff timestamptz) returns int[]
 language sql stable as $$
@@ -25,7 +25,9 @@ language sql stable as $$
             order by node_key, results.started_at desc))
         union
         select run_key from ops__jobs inner join ops__runs using (job_key)
-        where completed_at = last_succeeded_at and due is not null or started_at = broken_since)
+        where completed_at = last_succeeded_at and due is not null or started_at = broken_since
+        union
+        select last_run_key from ops__jobs as jobs where last_run_key is not null and not ops__is_retired(jobs))
 $$;
 
 -- Deletes about 20,000 results' worth of whole runs, oldest first, and returns the counts and where to go on.

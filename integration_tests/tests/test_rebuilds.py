@@ -90,9 +90,9 @@ def test_an_upgrade_replaces_a_function_whose_signature_has_changed(project):
     ((old,),) = project.query("select pg_get_functiondef('ops__accounts'::regproc)")
     project.query(f"""
         drop function ops__accounts cascade;
-        {old.replace("(pass uuid)", "(word uuid)").replace("ops__admits(pass)", "true")};
+        {old.replace("(pass uuid", "(word uuid").replace("ops__admits(pass)", "true")};
         comment on function ops__accounts is 'Private to warehouse_ops.';
-        create view ops_loads as select account_id from ops__accounts(null);
+        create view ops_loads as select account_id from ops__accounts(null, true);
         drop function ops__fingerprint
     """)
 

@@ -2,22 +2,11 @@
 {% set ops = warehouse_ops.ops_schema() %}
 
 with found as (
-    select array(select {{ ops }}.ops__open_issues(pass) from {{ ops }}.ops__settings) as alerts
+    select array(select {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings))) as alerts
 ),
 
 alerts as (
     select listed.* from found cross join unnest(found.alerts) as listed
-),
-
-last_runs as (
-    select last_run.*
-    from {{ ops }}.ops__jobs as jobs
-    cross join lateral (
-        select runs.* from {{ ops }}.ops__runs as runs
-        where runs.job_key = jobs.job_key and runs.outcome is not null
-        order by runs.started_at desc
-        limit 1
-    ) as last_run
 ),
 
 levels as (
@@ -42,8 +31,9 @@ levels as (
         -- Several jobs can run a node, and it counts against each whose last run it failed in.
         select
             alerts.level,
-            last_run.job_key
-        from last_runs as last_run
+            jobs.job_key
+        from {{ ops }}.ops__jobs as jobs
+        inner join {{ ops }}.ops__runs as last_run on jobs.last_run_key = last_run.run_key
         inner join {{ ops }}.ops__run_invocations as invocations on last_run.run_key = invocations.run_key
         inner join {{ ops }}.ops__node_results as results on invocations.invocation_key = results.invocation_key
         inner join alerts on results.node_key = alerts.node_key and results.started_at >= alerts.since
@@ -82,5 +72,5 @@ select
     jobs.timezone
 from {{ ops }}.ops__jobs as jobs
 left join levels on jobs.job_key = levels.job_key
-left join last_runs as last_run on jobs.job_key = last_run.job_key
+left join {{ ops }}.ops__runs as last_run on jobs.last_run_key = last_run.run_key
 where jobs.project_name is not null and (last_run.run_id is not null or jobs.due is not null)

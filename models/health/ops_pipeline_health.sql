@@ -12,7 +12,7 @@ with alerts as (
 
 select
     (
-        select count(*) from {{ ops }}.ops__accounts(settings.pass) as accounts
+        select count(*) from {{ ops }}.ops__accounts(settings.pass, false) as accounts
         where accounts.is_late
     ) as late_accounts,
     runs.failed_models::bigint as failed_models,

@@ -4,5 +4,5 @@
 select distinct on (found.node_key) found.*
 from {{ ops }}.ops__node_levels(
     (select pass from {{ ops }}.ops__settings),
-    array(select {{ ops }}.ops__open_issues(pass) from {{ ops }}.ops__settings)
+    array(select {{ ops }}.ops__open_issues((select pass from {{ ops }}.ops__settings)))
 ) as found

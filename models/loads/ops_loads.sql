@@ -14,4 +14,4 @@ select
     last_load_failed,
     missing_days,
     problem
-from {{ ops }}.ops__accounts((select pass from {{ ops }}.ops__settings))
+from {{ ops }}.ops__accounts((select pass from {{ ops }}.ops__settings), true)
