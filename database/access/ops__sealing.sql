@@ -66,7 +66,8 @@ language sql immutable as $$
         when capability = 'reviewer' then '{ops__annotate, ops__sent, ops__mark_sent}'
         when capability = 'writer' then
             '{ops__annotate, ops__sent, ops__mark_sent, ops__start, ops__finish, ops__store_rows, ops__check,
-            ops__sync, ops__prune, ops__import, ops__import_catalog, ops__cursor, ops__report_exit, ops__analyze}'
+            ops__sync, ops__prune, ops__import, ops__import_catalog, ops__import_columns, ops__cursor, ops__report_exit,
+            ops__analyze}'
     end::text[]
 $$;
 

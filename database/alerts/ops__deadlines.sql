@@ -78,6 +78,19 @@ begin
 end
 $$;
 
+-- With no run ID each command is a run. One that the job follows, before it is due, with another step or a failure is
+-- not yet the job's success.
+create or replace function ops__is_followed(run ops__runs, due_at timestamptz) returns boolean
+language sql stable as $$
+    select run.job_run_id is null and exists (
+        select from ops__runs as later
+        inner join ops__run_invocations as step using (run_key)
+        where later.job_key = run.job_key and later.started_at > run.started_at and later.started_at < due_at
+            and later.outcome is not null and not step.is_empty and step.command is distinct from 'freshness'
+            and (later.outcome = 'failed' or step.selection_hash <> (
+                select min(selection_hash) from ops__run_invocations where run_key = run.run_key)))
+$$;
+
 -- A success meets the next due time. The one after that needs another.
 create or replace function ops__misses_deadline_at(job ops__jobs) returns timestamptz
 language sql stable as $$
@@ -166,8 +179,8 @@ language sql stable security definer as $$
         from span, ops__due_times(due, timezone, since, now()) as at
     )
     select count(distinct place)::float8 / nullif((select total from deadlines), 0)
-    from deadlines, ops__runs, width_bucket(completed_at - interval '1 microsecond', times) as place
-    where job_key = job and is_success and place < total
+    from deadlines, ops__runs as runs, width_bucket(completed_at - interval '1 microsecond', times) as place
+    where job_key = job and is_success and place < total and not ops__is_followed(runs, times[place + 1])
         and started_at >= (select since from span) - ops__longest_run() and completed_at >= (select since from span)
         and (has_builds
             or not exists (select from ops__runs where job_key = job and has_builds and broken_node_key is null))

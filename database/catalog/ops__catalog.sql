@@ -100,19 +100,37 @@ begin
         return '"unchanged"';
     elsif (stored.catalog_at, stored.fingerprint) > (at, catalog ->> 'fingerprint') then
         -- The past has a line of versions of its own, up to the first catalog that was current.
-        if at < (
+        if at <= (
             select min(seen_from) from ops__version_lines where job_key > 0 and project_name = stored.project_name)
         then
+            -- It starts again from a manifest that is older still. A change that it has noted is not noted twice.
+            with dropped as (
+                delete from ops__version_lines
+                where project_name = stored.project_name and job_key < 0 and seen_until > at
+                returning project_name, job_key
+            )
+            delete from ops__versions where (project_name, job_key) in (table dropped);
             perform ops__note_changes(catalog, -job, at);
         end if;
         return '"older"';
     end if;
     perform ops__sync_catalog(catalog, job, at, false);
-    perform ops__note_types(jsonb_object_agg(node_key, resource -> 'column_types'), at, ops__revision(catalog))
-    from jsonb_array_elements(catalog -> 'resources') as resource
-    inner join ops__nodes on node_id = resource ->> 'node_id'
-    where jsonb_typeof(resource -> 'column_types') = 'object' and not is_local;
+    perform ops__import_columns(catalog);
     return '"written"';
+end
+$$;
+
+-- The column types of a catalog.json, for the tables of another database. Those in this one are read live.
+create or replace function ops__import_columns(catalog jsonb) returns jsonb
+language plpgsql security definer as $$
+begin
+    perform ops__lock('60s');
+    perform ops__note_types(
+        jsonb_object_agg(node_key, value), (catalog ->> 'generated_at')::timestamptz, ops__revision(catalog))
+    from jsonb_each(catalog -> 'column_types')
+    inner join ops__nodes on node_id = key
+    where not is_local;
+    return null;
 end
 $$;
 

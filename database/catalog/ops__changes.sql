@@ -26,7 +26,12 @@ begin
     with recursive seen as materialized (
         select distinct on (1)
             ops__node_id(resource ->> 'node_id') as id, resource ->> 'checksum' as code,
-            resource ->> 'config_hash' as config, resource -> 'macros' as macros
+            case
+                when starts_with(resource ->> 'node_id', 'source.')
+                    then md5(concat_ws(' ', resource -> 'config_hash', resource -> 'schema', resource -> 'identifier'))
+                else resource ->> 'config_hash'
+            end as config,
+            resource -> 'macros' as macros
         from jsonb_array_elements(catalog -> 'resources') as resource
         union all
         select key, value ->> 'checksum', null, value -> 'macros' from jsonb_each(catalog -> 'macros')
@@ -139,7 +144,14 @@ begin
     select child_key, max(change_key) from below inner join ops__edges on parent_key = node_key and is_test
     where child_key not in (select node_key from below)
     group by child_key
-    on conflict (node_key) do update set change_key = excluded.change_key;
+    on conflict (node_key) do update set change_key = excluded.change_key
+    -- Giving a failed model an owner must not hide what broke it.
+    where not exists (
+        select from ops__issues, ops__changes as cause, ops__changes as later
+        where ops__issues.node_key = states.node_key and ends_at = 'infinity'
+            and cause.change_key = states.change_key and cause.changed_at > coalesce(states.passed_at, '-infinity')
+            and later.change_key = excluded.change_key and later.change_kind in ('config', 'column_added')
+            and later.changed_at > opened_at);
 end
 $$;
 

@@ -47,7 +47,15 @@ begin
         select key as name, before.value as old, after.value as new
         from jsonb_each_text(known.types) as before full join jsonb_each_text(given.value) as after using (key)
     ) as columns
-    where old is distinct from new;
+    -- Two branches that build one model take turns, and its code then changes only once.
+    where old is distinct from new and (resource_type = 'source' or not exists (
+        select from ops__changes as earlier
+        where earlier.node_key = known.node_key and earlier.changed_at > at - interval '30 days'
+            and (column_name, old_value, new_value) is not distinct from (name, old, new)
+            and not exists (
+                select from ops__changes as edit
+                where edit.node_key = known.node_key and edit.changed_at > earlier.changed_at
+                    and edit.change_kind = 'code')));
 
     insert into ops__node_columns as known (node_key, types, seen_at)
     select key::int, value, at from jsonb_each(nodes)

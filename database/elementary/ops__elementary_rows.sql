@@ -128,6 +128,13 @@ begin
         perform ops__sync_catalog(ops__elementary_resources(false), null, as_of, false);
     end if;
     perform ops__end_lapsed('', job, null, as_of);
+    -- elementary uploads its catalog as a command ends, but the command had the change from its start.
+    update ops__changes as changes set (changed_at, job_key, revision) = (started_at, run_job_key, invocations.revision)
+    from ops__node_states as states
+    inner join ops__run_invocations as invocations on invocation_key = last_invocation_key
+    where changed_at >= as_of - interval '1 minute' and changes.job_key is null and column_name is null
+        and states.node_key = changes.node_key and is_described
+        and changed_at between started_at and completed_at;
     -- elementary lists no unit test. One is gone when the job that ran it has built its model without it.
     perform ops__end_nodes(array(
         select test.node_key

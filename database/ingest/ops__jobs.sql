@@ -59,8 +59,15 @@ begin
         end if;
 
         job.last_succeeded_at := (
-            select completed_at from ops__runs where job_key = job.job_key and is_success and (has_builds or not builds)
-            order by started_at desc limit 1);
+            select completed_at
+            from (
+                select runs, completed_at from ops__runs as runs
+                where job_key = job.job_key and is_success and (has_builds or not builds)
+                order by started_at desc offset 0
+            ) as successes
+            where job.due is null
+                or not ops__is_followed(runs, ops__due_after(job.due, job.timezone, completed_at, 1))
+            limit 1);
         clean_at := (
             select started_at from ops__runs
             where job_key = job.job_key and nodes > 0 and (has_builds or not builds) and broken_node_key is null

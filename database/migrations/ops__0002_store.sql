@@ -529,6 +529,7 @@ create table ops__reads (
     shape text not null,
     relation oid not null,
     scans bigint not null,
+    rows_read bigint not null,
     unread_since timestamptz not null,
     blind_seconds double precision not null default 0,
     in_use_since timestamptz,

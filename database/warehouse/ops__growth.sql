@@ -31,7 +31,10 @@ begin
             table_key,
             regr_slope(total_bytes, day - today) filter (where day > today - 30) as bytes_per_day,
             max(total_bytes) filter (where day = today) as size,
-            (array_agg(total_bytes order by day desc) filter (where day <= today - 7))[1] as size_before,
+            -- One look can catch a table in the middle of a reload.
+            (select max(size) from unnest(
+                (array_agg(total_bytes order by day desc) filter (where day <= today - 7))[1:3]) as size
+            ) as size_before,
             case when count(*) filter (where day <= today - 7) >= 4 then greatest(
                 regr_slope(total_bytes, day - today) filter (where day <= today - 7)
                     * (today - max(day) filter (where day <= today - 7)),

@@ -1,7 +1,7 @@
 -- The scan counters of these models' tables, and of their indexes that enforce nothing. dbt names an index anew at
 -- each build, so it is known by its shape.
 create or replace function ops__counters(nodes int[])
-returns table (node_key int, shape text, relation oid, scans bigint, indexes bigint)
+returns table (node_key int, shape text, relation oid, scans bigint, rows_read bigint, indexes bigint)
 language sql stable as $$
     with tables as (
         select node_key, class.oid
@@ -10,16 +10,20 @@ language sql stable as $$
         inner join pg_class as class on relnamespace = space.oid and relname = table_name::name
         where node_key = any(nodes) and is_built and not is_own and relkind in ('r', 'm')
     )
-    select node_key, '', oid, pg_stat_get_numscans(oid) + indexes.scans, indexes.count
+    select
+        node_key, '', oid, pg_stat_get_numscans(oid) + indexes.scans, pg_stat_get_tuples_returned(oid) + indexes.rows,
+        indexes.count
     from tables
     cross join lateral (
-        select coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint as scans, count(*)
+        select
+            coalesce(sum(pg_stat_get_numscans(indexrelid)), 0)::bigint as scans,
+            coalesce(sum(pg_stat_get_tuples_returned(indexrelid)), 0)::bigint as rows, count(*)
         from pg_index where indrelid = tables.oid
     ) as indexes
     union all
     (select distinct on (1, 2)
         node_key, concat_ws(' ', indkey, indclass, indoption, md5(indexprs::text), md5(indpred::text)),
-        indexrelid, pg_stat_get_numscans(indexrelid), 0
+        indexrelid, pg_stat_get_numscans(indexrelid), 0, 0
     from tables
     inner join pg_index on indrelid = tables.oid
     where not (indisunique or indisexclusion)
@@ -67,13 +71,14 @@ language sql stable as $$
     having bool_and((is_one_scan or is_build) is true)
 $$;
 
--- Whether more scans were counted than dbt's own. Each process of a parallel scan counts.
-create or replace function ops__exceeds(counted bigint, own bigint, relation oid) returns boolean
+-- Whether more was read than dbt's own scans explain. Each process of a parallel scan counts as a scan.
+create or replace function ops__exceeds(scans bigint, rows_read bigint, own bigint, relation oid) returns boolean
 language sql as $$
     select case
-        when counted > own is not true then false
+        when scans > own is not true then false
         when (ops__table_size(relation))[1] >= pg_size_bytes(current_setting('min_parallel_table_scan_size'))
-            then counted > own * (1 + current_setting('max_parallel_workers_per_gather')::int)
+            then scans > own * (1 + current_setting('max_parallel_workers_per_gather')::int)
+                or rows_read > own * pg_stat_get_live_tuples(relation)
         else true
     end
 $$;
@@ -95,9 +100,10 @@ begin
         return;
     end if;
 
-    insert into ops__reads as marks (node_key, shape, relation, scans, unread_since, blind_seconds, in_use_since)
+    insert into ops__reads as marks (
+        node_key, shape, relation, scans, rows_read, unread_since, blind_seconds, in_use_since)
     select
-        node_key, shape, counters.relation, counters.scans,
+        node_key, shape, counters.relation, counters.scans, counters.rows_read,
         case when is_unread then old.unread_since else now() end,
         case
             when is_unread then old.blind_seconds + coalesce(extract(epoch from now() - old.in_use_since), 0)
@@ -110,19 +116,24 @@ begin
     cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)
     cross join lateral (
         select (old.relation, old.scans) = (counters.relation, counters.scans)
-            or old.in_use_since is not null and (is_busy or moment = 'end' and not ops__exceeds(
-                counters.scans - case when old.relation = counters.relation then old.scans else 0 end,
-                known.tests + counters.indexes, counters.relation))
+            or old.in_use_since is not null and (is_busy or moment = 'end' and not case
+                when old.relation = counters.relation then ops__exceeds(
+                    counters.scans - old.scans, counters.rows_read - old.rows_read, known.tests, counters.relation)
+                else ops__exceeds(counters.scans, counters.rows_read, known.tests + counters.indexes, counters.relation)
+            end)
     ) as verdict (is_unread)
-    on conflict (node_key, shape) do update set (relation, scans, unread_since, blind_seconds, in_use_since)
-        = (excluded.relation, excluded.scans, excluded.unread_since, excluded.blind_seconds, excluded.in_use_since);
+    on conflict (node_key, shape) do update set (
+        relation, scans, rows_read, unread_since, blind_seconds, in_use_since
+    ) = (
+        excluded.relation, excluded.scans, excluded.rows_read, excluded.unread_since, excluded.blind_seconds,
+        excluded.in_use_since);
 end
 $$;
 
 -- Tables and indexes that nothing but dbt has read for 30 days. During a command not every read can be told from
 -- dbt's, so what dbt keeps busy for a tenth of the time is not listed.
 create or replace function ops__unread(pass uuid)
-returns table (node_key int, index_name text, unread_since timestamptz, total_bytes bigint)
+returns table (node_key int, index_name text, unread_since timestamptz, blind_seconds float8, total_bytes bigint)
 language sql stable security definer rows 20 set enable_nestloop = off as $$
     with recursive unread as materialized (
         select marks.*
@@ -157,7 +168,7 @@ language sql stable security definer rows 20 set enable_nestloop = off as $$
     )
 
     select
-        node_key, case when shape <> '' then relname::text end, unread_since,
+        node_key, case when shape <> '' then relname::text end, unread_since, blind_seconds,
         (select sum(size)::bigint from unnest(ops__table_size(relation)) as size)
     from unread
     inner join pg_class on pg_class.oid = relation

@@ -1,5 +1,7 @@
 """An alert names the right thing, and lasts, under one ID, for just as long as that thing is wrong."""
 
+from datetime import timedelta
+
 import pytest
 
 from integration_tests.tests.chain import (
@@ -138,6 +140,29 @@ def test_tests_that_pass_after_a_failed_run_do_not_meet_the_deadline(chain):
 
     chain.invoke(ago(minutes=10), BUILT, job_id="nightly")
     assert chain.read(KINDS) == []
+
+
+def test_a_step_that_passes_does_not_meet_the_deadline_for_the_one_that_fails_after_it(builtin_history):
+    due = ago(hours=3).replace(second=0)
+    declare(builtin_history, f"{due.minute} {due.hour} * * *")
+    for days, status in zip(range(3, -1, -1), ["success", "error"] * 2, strict=True):
+        start = due - timedelta(days=days, hours=2)
+        builtin_history.invoke(start, {OTHER: "success"}, job_id="nightly")
+        builtin_history.invoke(start + timedelta(minutes=1), {A: status}, job_id="nightly")
+
+    assert builtin_history.column("select on_time_rate from ops_jobs") == [0.5]
+    assert builtin_history.read(KINDS) == [("deadline_missed", "shop/nightly"), ("model_failed", A)]
+
+
+@pytest.mark.parametrize(("then", "rate"), [(A, 0), (OTHER, 1)], ids=["another step", "the same again"])
+def test_a_job_whose_next_step_is_still_running_when_it_is_due_is_late(builtin_history, then, rate):
+    due = ago(minutes=5).replace(second=0)
+    declare(builtin_history, f"{due.minute} {due.hour} * * *")
+    id = builtin_history.start(start := ago(minutes=20), [OTHER], job_id="nightly")
+    builtin_history.invoke(start, {OTHER: "success"}, id=id, job_id="nightly")
+    builtin_history.start(ago(minutes=9), [then], job_id="nightly")
+
+    assert builtin_history.column("select on_time_rate from ops_jobs") == [rate]
 
 
 def test_a_job_is_as_bad_as_what_feeds_it(chain):

@@ -66,6 +66,53 @@ def test_manifests_from_before_the_catalog_give_their_changes_and_leave_it_alone
     assert history.column("select count(*) from ops_resources") == [2]
 
 
+def test_manifests_that_came_newest_first_give_each_change_once_when_they_come_together(builtin_history):
+    now = ago()
+    for days in [2, 1, 3, 4, 5, 5, 4, 3, 2, 1, 5, 4, 3, 2, 1]:
+        builtin_history.catalog(*nodes(str(days)), at=now - timedelta(days=days), revision=f"r{days}")
+
+    assert builtin_history.column("select revision from ops_changes order by 1") == ["r1", "r2", "r3", "r4"]
+
+
+def test_a_source_that_names_another_table_has_changed(builtin_history):
+    for table in ("sales", "sales_v2"):
+        builtin_history.catalog(*nodes(), Node("source.shop.raw.sales", alias=table))
+
+    assert builtin_history.read(CHANGES) == [("sales", "config", "Config changed", None)]
+
+
+def test_two_branches_that_give_a_model_other_columns_do_not_take_turns(builtin_history):
+    history = builtin_history
+    history.tables(*nodes())
+    history.catalog(*nodes())
+    look = "select ops__note_columns(array(select node_key from ops__nodes), now(), null)"
+    for change in ["add id int"] + ["add tax int", "drop tax"] * 3:
+        history.execute(f"alter table marts.orders {change}; {look}")
+    assert history.column("select change_kind from ops_changes order by 1") == [
+        "column_added",
+        "column_removed",
+    ]
+
+    history.catalog(*nodes(orders="2"))
+    history.execute(f"alter table marts.orders add tax int; {look}")
+    assert history.column("select count(*) from ops_changes where change_kind = 'column_added'") == [2]
+
+
+def test_a_new_column_does_not_hide_the_change_that_broke_a_model(builtin_history):
+    history = builtin_history
+    history.tables(*nodes())
+    history.catalog(*nodes(), at=ago(days=1))
+    history.catalog(*nodes("2"), at=ago(hours=3))
+    history.invoke(ago(hours=2), {ORDERS: "error"})
+    for column in ("id", "note"):
+        history.execute(
+            f"""alter table marts.staged add {column} int;
+            select ops__note_columns(array(select node_key from ops__nodes), now(), null)"""
+        )
+
+    assert history.column("select latest_change ~ '^staged: Code changed.*before' from ops_alerts") == [True]
+
+
 @pytest.mark.parametrize(
     ("changed", "passed_hours_ago", "sentence"),
     [
@@ -91,6 +138,22 @@ def test_another_projects_changes_come_from_elementary(elementary_history):
     elementary_history.catalog(*nodes("2"))
 
     assert elementary_history.read(CHANGES) == [("staged", "code", "Code changed", None)]
+
+
+def test_real_elementary_in_another_project_gives_a_change_its_commands_start_and_revision(new_project):
+    model = "{{ config(materialized='table') }} select 1 / %s as id from pg_sleep(1.5)"
+    shop = new_project({"models/orders.sql": model % 1}, elementary=True, warehouse_ops=False)
+    shop.dbt("run").expect(0)
+    options = {"config": {"name": "monitor"}, "vars": {"ops_elementary_schema": shop.elementary_schema}}
+    monitor = new_project({}, database=shop.database, schema="monitor", **options)
+    monitor.dbt("run").expect(0)
+
+    shop.write("models/orders.sql", model % 0)
+    shop.dbt("run", "--select", "orders", env={"JOB_ID": "nightly", "GITHUB_SHA": "3f2a1c9e"}).expect(1)
+
+    [(sentence,)] = monitor.reader("select latest_change from ops_alerts")
+    assert sentence.startswith("Code changed in 3f2a1c9, ") and sentence.endswith(" before.")
+    assert monitor.reader("select job_id from ops_changes") == [("nightly",)]
 
 
 def test_a_source_column_that_comes_back_with_another_type_stays_an_alert(builtin_history):

@@ -75,6 +75,20 @@ def test_the_differences_between_manifests_become_changes(builtin_history, tmp_p
         assert builtin_history.read(changes, [ORDERS]) == [("code", 3)]
 
 
+def test_the_differences_between_catalogs_become_changes_of_columns(builtin_history, tmp_path):
+    def catalog(days, type):
+        schema = "https://schemas.getdbt.com/dbt/catalog/v1.json"
+        metadata = {"dbt_schema_version": schema, "generated_at": ago(days=days).isoformat()}
+        return {"metadata": metadata, "nodes": {ORDERS: {"columns": {"id": {"type": type}}}}}
+
+    files = {"manifest.json": manifest(ago(days=1), {ORDERS: {}})}
+    write(tmp_path, files | {"a.json": catalog(2, "text"), "b.json": catalog(3, "integer")})
+
+    for _ in range(2):
+        assert "column types: 2" in warehouse_ops(builtin_history.project, "import", tmp_path).stdout
+        assert builtin_history.column("select detail from ops_changes") == ["id went from integer to text"]
+
+
 def test_a_result_keeps_the_materialization_of_its_own_manifest(builtin_history, tmp_path):
     built = {ORDERS: {"status": "success", "adapter_response": {"rows_affected": 5}}}
     artifacts = {

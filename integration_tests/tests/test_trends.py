@@ -71,6 +71,7 @@ def test_only_a_large_table_that_breaks_its_own_trend_is_an_alert(builtin_histor
     history = builtin_history
     grow(history, "steady", [(1000 + 200 * day) * MB for day in range(30)])
     grow(history, "small", [MB] * 27 + [30 * MB] * 3)
+    grow(history, "caught_in_a_reload", [2000 * MB] * 22 + [500 * MB] + [2000 * MB] * 7)
     grow(history, "young", [1000 * MB, 9000 * MB])
     grow(history, "runaway", [(1000 + day + 500 * max(day - 26, 0)) * MB for day in range(30)])
 
@@ -158,20 +159,24 @@ def test_dbts_own_reads_and_rebuilds_do_not_count_and_anyone_elses_do(project):
         ("unread", False),
     ]
     assert project.reader(
-        "select total_bytes > 8192, build_seconds_30d > 0 from ops_unused where index_name is null"
-    ) == [(True, True)]
+        """select total_bytes > 8192, build_seconds_30d > 0, share_in_dbt between 1e-9 and 1e-4
+        from ops_unused where index_name is null"""
+    ) == [(True, True, True)]
 
 
 @pytest.mark.parametrize("elementary", [False, True])
 def test_a_read_during_a_command_counts_though_dbt_builds_and_tests_that_table(new_project, elementary):
-    """Three tables of which PostgreSQL scans the largest in parallel. The project's hook plays the reader."""
-    sizes = {"small": 1, "large": 400_000, "exported": 1}
+    """PostgreSQL scans the large tables in parallel. The project's hook plays the reader."""
+    sizes = {"small": 1, "large": 400_000, "exported": 1, "exported_large": 400_000}
     files = {
         f"models/{name}.sql": table(f"select generate_series(1, {n}) as id") for name, n in sizes.items()
     }
+    files["models/exported_large.sql"] += "{{ config(indexes=[]) }}"
     column = "{name: id, data_tests: [not_null, unique]}"
     files["models/tests.yml"] = "models:" + "".join(f"\n- {{name: {n}, columns: [{column}]}}" for n in sizes)
-    reader = "select count(*) from analytics.exported; commit; select pg_sleep(1.1)"
+    reader = (
+        "table analytics.exported; select sum(id) from analytics.exported_large; commit; select pg_sleep(1.1)"
+    )
     project = new_project(
         files, elementary=elementary, config={"on-run-end": [reader, "select pg_sleep(0.6)"]}
     )
@@ -180,7 +185,7 @@ def test_a_read_during_a_command_counts_though_dbt_builds_and_tests_that_table(n
 
     project.dbt("build", "--select", "package:shop").expect(0)
 
-    assert project.reader(UNUSED) == [("exported", True), ("large", False), ("small", False)]
+    assert [name for name, is_index in project.reader(UNUSED) if not is_index] == ["large", "small"]
 
 
 def test_a_read_shows_before_the_next_command(project):

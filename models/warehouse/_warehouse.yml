@@ -118,3 +118,8 @@ models:
       - name: node_id
         data_type: text
         description: '{{ doc("ops_node_id") }}'
+      - name: share_in_dbt
+        data_type: double precision
+        description: >-
+          The share of that time, under a tenth, in which a dbt command was working on it. A read just then can pass for
+          dbt's own.

@@ -15,6 +15,7 @@ select
             nodes.node_key in (saved.node_key, saved.tested_key) and unread.index_name is null
             and not days.is_month and days.day > (now() at time zone 'UTC')::date - 30
     ) as build_seconds_30d,
-    nodes.node_id
+    nodes.node_id,
+    unread.blind_seconds / date_part('epoch', now() - unread.unread_since) as share_in_dbt
 from {{ ops }}.ops__unread((select pass from {{ ops }}.ops__settings)) as unread
 inner join {{ ops }}.ops__nodes as nodes on unread.node_key = nodes.node_key

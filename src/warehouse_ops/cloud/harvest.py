@@ -84,7 +84,7 @@ class Harvest:
                 if found and run.has_docs:
                     name = f"run {run_id}, catalog.json"
                     if isinstance(column_types := run.last_artifact("catalog.json"), dict):
-                        catalogs.add_column_types(found[1].body, column_types)
+                        found[1].body["column_types"] = catalogs.column_types(column_types)
             except Ignored:
                 continue
             except (Refused, Unavailable) as reason:

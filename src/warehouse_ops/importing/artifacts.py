@@ -24,7 +24,12 @@ from warehouse_ops.importing.fields import (
 )
 
 SCHEMA = re.compile(r"/dbt/([\w-]+)/v(\d{1,9})\.json$")
-VERSIONS = {"run-results": range(4, 7), "sources": range(3, 4), "manifest": range(7, 13)}
+VERSIONS = {
+    "run-results": range(4, 7),
+    "sources": range(3, 4),
+    "manifest": range(7, 13),
+    "catalog": range(1, 2),
+}
 BUILDS = ("build", "run", "test", "seed", "snapshot", "retry")
 WITH_ERROR = ("error", "runtime error", "skipped")
 CUT = re.compile(r"_dbt_(limit|et_filter)_subq_")  # What --empty and --sample wrap a ref in.
@@ -39,6 +44,12 @@ class Manifest:
 
 
 @dataclass(frozen=True)
+class Columns:
+    generated_at: str
+    column_types: Json
+
+
+@dataclass(frozen=True)
 class Reader:
     projects: Mapping[str, Collection[str]]  # The known ones, likeliest first, each with its packages.
     variables: Collection[str]  # The environment variables that name a job, a run or a revision.
@@ -49,8 +60,8 @@ class Reader:
     def only_project(self) -> str | None:
         return next(iter(self.projects)) if len(self.projects) == 1 else None
 
-    def read(self, artifact: Any) -> Json | Manifest | None:
-        """An invocation or a manifest. None if dbt did not write this."""
+    def read(self, artifact: Any) -> Json | Manifest | Columns | None:
+        """An invocation, a manifest or a catalog.json. None if dbt did not write this."""
         metadata = artifact.get("metadata") if isinstance(artifact, dict) else None
         schema = isinstance(metadata, dict) and SCHEMA.search(str(metadata.get("dbt_schema_version")))
         if not schema:
@@ -61,6 +72,8 @@ class Reader:
         if version not in (known := VERSIONS[kind]):
             accepted = f"v{known[0]} to v{known[-1]}" if len(known) > 1 else f"v{known[0]}"
             raise Refused(f"has schema version {kind} v{version}, and the importer reads {accepted}")
+        if kind == "catalog":
+            return Columns(_generated_at(artifact["metadata"]), catalogs.column_types(artifact))
         return self._manifest(artifact) if kind == "manifest" else self._invocation(artifact, kind)
 
     def project_of(self, node_ids: Iterable[str]) -> str:
@@ -77,8 +90,7 @@ class Reader:
 
     def _manifest(self, manifest: Json) -> Manifest:
         metadata = manifest["metadata"]
-        if not (generated_at := moment(metadata, "generated_at")):
-            raise Refused("has no generated_at, so its age is not known")
+        generated_at = _generated_at(metadata)
         node_ids = [*required(manifest, "nodes", dict), *optional(manifest, "sources", dict)]
         packages = sorted(set(map(_package, node_ids)))
         name = optional(metadata, "project_name", str)
@@ -86,7 +98,7 @@ class Reader:
             hashed = (p for p in packages if catalogs.md5(p) == metadata.get("project_id"))
             name = next(hashed, None) or self.project_of(node_ids)
         # Its metadata.env is left out: after a partial parse, that is an earlier command's.
-        header = {"project_name": name, "generated_at": generated_at.isoformat(), **self.job}
+        header = {"project_name": name, "generated_at": generated_at, **self.job}
         return Manifest(str(metadata.get("invocation_id") or ""), header, catalogs.reduce(manifest))
 
     def _invocation(self, artifact: Json, kind: str) -> Json:
@@ -129,6 +141,12 @@ class Reader:
 def has_failure(invocation: Json) -> bool:
     """Whether it explains that dbt exited with 1."""
     return any(row["status"].lower() in ("error", "fail", "runtime error") for row in invocation["results"])
+
+
+def _generated_at(metadata: Json) -> str:
+    if not (generated_at := moment(metadata, "generated_at")):
+        raise Refused("has no generated_at, so its age is not known")
+    return generated_at.isoformat()
 
 
 def _package(node_id: str) -> str:

@@ -52,12 +52,12 @@ def reduce(manifest: Json) -> Json:
     }
 
 
-def add_column_types(body: Json, catalog: Json) -> None:
+def column_types(catalog: Json) -> Json:
     """From the catalog.json of `dbt docs generate`."""
-    tables = dict(_entries(catalog, "nodes") + _entries(catalog, "sources"))
-    for resource in body["resources"]:
-        if table := tables.get(resource["node_id"]):
-            resource["column_types"] = {name: c.get("type") for name, c in _entries(table, "columns")}
+    return {
+        node_id: {name: column.get("type") for name, column in _entries(table, "columns")}
+        for node_id, table in _entries(catalog, "nodes") + _entries(catalog, "sources")
+    }
 
 
 def _entries(holder: Json, section: str) -> list[tuple[str, Json]]:

@@ -75,6 +75,9 @@ class Loader:
         for name, catalog in spool.catalogs(self._warehouse.about["variables"]["job_id"]):
             self._send_catalog(name, catalog)
             advance(1)
+        for name, columns in spool.columns():
+            self._send_columns(name, columns)
+            advance(1)
         for batch in _batches(spool.invocations()):
             self._send_results(batch)
             advance(len(batch))
@@ -101,6 +104,14 @@ class Loader:
         else:
             kind = "older catalogs" if answer == "older" else "catalogs"
             self.report.count("Imported" if answer == "written" else "Already there", kind)
+
+    def _send_columns(self, name: str, columns: str) -> None:
+        try:
+            self.call("import_columns", columns)
+        except psycopg.Error as error:
+            self._refuse(name, error)
+        else:
+            self.report.count("Imported", "column types")
 
     def _send_results(self, batch: Sequence[Invocation]) -> None:
         payload = ",".join(invocation.payload for invocation in batch)

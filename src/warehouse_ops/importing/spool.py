@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from warehouse_ops.importing.artifacts import Manifest
+from warehouse_ops.importing.artifacts import Columns, Manifest
 from warehouse_ops.importing.catalogs import md5
 from warehouse_ops.importing.fields import Json
 
@@ -22,6 +22,7 @@ SCHEMA = """
     create table manifests (name, id, project, at, fingerprint, header);
     create index manifests_by_id on manifests (id);
     create table bodies (fingerprint primary key, body);
+    create table columns (name, at, payload);
 """
 
 
@@ -42,9 +43,15 @@ class Spool:
     def close(self) -> None:
         self._store.close()
 
-    def add(self, name: str, item: Json | Manifest) -> None:
+    def add(self, name: str, item: Json | Manifest | Columns) -> None:
         """Names and IDs go in as JSON, since they need not be valid Unicode."""
         self.size += 1
+        if isinstance(item, Columns):
+            packed = zlib.compress(json.dumps(vars(item)).encode(), 1)
+            self._store.execute(
+                "insert into columns values (?, ?, ?)", (json.dumps(name), item.generated_at, packed)
+            )
+            return
         if not isinstance(item, Manifest):
             names = map(json.dumps, (name, item["invocation_id"]))
             self.results += len(item["results"])
@@ -85,6 +92,11 @@ class Spool:
             for position, (job, (name, origin)) in enumerate(zip(jobs, equal, strict=True)):
                 yield name, catalog | origin if job not in seen or position == last[job] else None
                 seen.add(job)
+
+    def columns(self) -> Iterator[tuple[str, str]]:
+        """Each catalog.json, oldest first."""
+        for name, packed in self._store.execute("select name, payload from columns order by at"):
+            yield json.loads(name), zlib.decompress(packed).decode()
 
     def invocations(self) -> Iterator[Invocation]:
         """Takes them out, oldest first. Its own manifest says what a model was: it may now be a view."""
