@@ -16,7 +16,11 @@ language sql stable as $$
 
     latest as (
         select distinct on (node_key, column_name)
-            *, first_value(coalesce(old_value, new_value)) over in_order as first_type
+            *, first_value(coalesce(old_value, new_value)) over in_order as first_type,
+            -- It was the new name of a column that has its old one again.
+            first_value(old_value) over in_order is null and new_value is null
+                and bool_or(is_undoing and old_value is null) over (partition by node_key, changed_at)
+                as is_renamed_back
         from changes
         where changed_at > now() - interval '7 days'
         window in_order as (partition by node_key, column_name order by changed_at)
@@ -32,6 +36,6 @@ language sql stable as $$
     inner join ops__nodes using (node_key)
     cross join replace(detail, ' was added, as ', format(' went from %s to ', first_type)) as sentence
     where resource_type = 'source' and not is_removed and first_type is distinct from new_value
-        and (is_undoing and first_type = old_value) is not true
+        and (is_undoing and first_type = old_value or is_renamed_back) is not true
     group by node_key, node_id, owner
 $$;

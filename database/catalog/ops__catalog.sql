@@ -3,19 +3,27 @@ create or replace function ops__sync_catalog(catalog jsonb, job int, as_of times
 language plpgsql as $$
 declare
     project constant text := catalog ->> 'project_name';
-    listed constant text[] := array(
-        select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
+    has_same_files constant boolean :=
+        catalog ->> 'files_hash' = (select files_hash from ops__projects where project_name = project);
+    variants jsonb;
     disabled constant text[] := ops__items(catalog -> 'disabled');
-    old_files constant text := (select files_hash from ops__projects where project_name = project);
-    relations constant ops__nodes[] := array(
-        select nodes from ops__nodes as nodes where is_here and project_name = project and not (is_test or is_own));
+    listed text[];
 begin
+    if has_same_files or exists (select from ops__nodes where base_id is not null) then
+        variants := ops__variants(catalog, has_same_files);
+    end if;
+    if variants is not null or exists (select from ops__nodes where base_id is not null) then
+        listed := ops__set_aside(catalog, variants, job, as_of);
+        catalog := catalog || jsonb_build_object('resources', ops__with_variants(catalog -> 'resources', variants));
+    end if;
+    listed := listed || array(
+        select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
+
     update ops__nodes set is_conditional = true
-    where project_name = project and not is_conditional and catalog ->> 'files_hash' = old_files
+    where project_name = project and not is_conditional and has_same_files
         and (is_listed and node_id in (select unnest(disabled)) or is_disabled and node_id in (select unnest(listed)));
     perform ops__note_changes(catalog, job, as_of);
     perform ops__write_nodes(catalog, is_here);
-    perform ops__note_moves(relations, old_files);
 
     update ops__nodes set is_listed = false, is_runnable = false, is_disabled = node_id in (select unnest(disabled))
     where project_name = project and node_id not in (select unnest(listed))
@@ -23,13 +31,15 @@ begin
         -- Projects that share elementary overwrite each other's rows there.
         and (project <> '' or package_name in (select split_part(id, '.', 2) from unnest(listed) as id));
 
-    insert into ops__projects (project_name, project_version, fingerprint, files_hash, catalog_at)
-    values (project, catalog ->> 'project_version', catalog ->> 'fingerprint', catalog ->> 'files_hash', as_of)
+    insert into ops__projects (project_name, project_version, fingerprint, files_hash, catalog_at, variants)
+    values (
+        project, catalog ->> 'project_version', catalog ->> 'fingerprint', catalog ->> 'files_hash', as_of, variants)
     on conflict (project_name) do update set
         project_version = coalesce(excluded.project_version, ops__projects.project_version),
         fingerprint = excluded.fingerprint,
         files_hash = excluded.files_hash,
-        catalog_at = excluded.catalog_at;
+        catalog_at = excluded.catalog_at,
+        variants = excluded.variants;
 
     perform ops__end_nodes(array(
         select node_key from ops__nodes where project_name = project and is_runnable and ended_at is not null), null);
@@ -81,6 +91,12 @@ begin
         perform ops__link_nodes();
     end if;
 end
+$$;
+
+create or replace function ops__unlist(nodes int[], at timestamptz) returns void
+language sql as $$
+    update ops__nodes set is_listed = false, is_runnable = false where node_key = any(nodes);
+    select ops__end_nodes(nodes, at)
 $$;
 
 create or replace function ops__import_catalog(catalog jsonb) returns jsonb
@@ -143,8 +159,7 @@ begin
     if not found then
         perform ops__refuse('the project', to_jsonb(project), 'one that has a catalog here');
     end if;
-    update ops__nodes set is_listed = false, is_runnable = false where project_name = project and not is_own;
-    perform ops__end_nodes(array(select node_key from ops__nodes where project_name = project and not is_own), now());
+    perform ops__unlist(array(select node_key from ops__nodes where project_name = project and not is_own), now());
     delete from ops__running where job_key in (select job_key from ops__jobs where project_name = project);
     perform ops__declare_jobs(project, '[]', true);
     update ops__jobs set usual_wait = null, broken_since = null

@@ -45,7 +45,8 @@ begin
         full join (select * from ops__versions where job_key = base and project_name = project) as old using (id)
         where seen.id is not null or id not in (
             select node_id from ops__nodes
-            where is_conditional and node_id in (select unnest(ops__items(catalog -> 'disabled'))))
+            where is_conditional and node_id in (select unnest(ops__items(catalog -> 'disabled')))
+                or aside_since is not null)
     ),
 
     through_macros (id, macro_id, code) as (

@@ -21,11 +21,11 @@ $$;
 create or replace function ops__tested_id(resource jsonb, parents text[]) returns text
 language sql immutable as $$
     select coalesce(
-        (select parent from unnest(parents) as parent
+        (select parent from unnest(parents) as parent, regexp_replace(parent, '@[^.]*:[^.]*$', '') as base
         where parent = resource ->> 'attached_node'
             or strpos(resource ->> 'test_model',
-                format('source(%L, %L)', split_part(parent, '.', 3), split_part(parent, '.', -1))) > 0
-            or substring(parent from '^[^.]*[.][^.]*[.](.*)')
+                format('source(%L, %L)', split_part(base, '.', 3), split_part(base, '.', -1))) > 0
+            or substring(base from '^[^.]*[.][^.]*[.](.*)')
                 = substring(resource ->> 'file_key_name' from '^(?:models|seeds|snapshots)[.](.*)')
         order by parent is distinct from resource ->> 'attached_node'
         limit 1),

@@ -15,11 +15,14 @@ declare
     settings constant jsonb := ops__read_settings(context);
     project constant text := context ->> 'project_name';
     report constant jsonb := ops__own_report(context, settings);
-    invocation constant ops__new_invocation := ops__reported_invocation(report - 'completed_at');
+    invocation ops__new_invocation := ops__reported_invocation(report - 'completed_at');
     is_recorded constant boolean := settings ->> 'recorder' <> 'none';
+    -- dbt does not say what a retry selects.
+    has_work constant boolean := is_recorded and (invocation.selected <> '{}' or invocation.command = 'retry');
     is_building constant boolean :=
         context -> 'is_building' = 'true' and ops__is_owner() and ops__fingerprint() = context ->> 'fingerprint';
     job int;
+    ran_variants jsonb;
 begin
     perform ops__claim(context);
     if is_recorded and not context ? 'catalog' and not exists (
@@ -54,7 +57,13 @@ begin
                 where project_name = project;
                 perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at);
             end if;
-            perform ops__note_places(invocation, job, context ->> 'files_hash') where exists (select from ops__places);
+            if exists (select from ops__nodes where base_id is not null) then
+                perform ops__end_aside(invocation.started_at);
+                select jsonb_object_agg(key, value) into ran_variants from ops__projects, jsonb_each(variants)
+                where project_name = project and (invocation.selected = '{}' or key = any(invocation.selected));
+                invocation.selected := array(
+                    select coalesce(ran_variants ->> id, id) from unnest(invocation.selected) as id);
+            end if;
             perform ops__note_source_columns(invocation.started_at);
             perform ops__note_reads(
                 array(select node_key from ops__nodes where node_id = any(invocation.selected)), 'start');
@@ -62,8 +71,11 @@ begin
     exception when lock_not_available or deadlock_detected then
         null; -- The next command does all of this again.
     end;
-    if is_recorded and invocation.selected <> '{}' then
+    if has_work then
         perform ops__receive(array[invocation], '{}', '100ms');
+    end if;
+    if ran_variants is not null then
+        update ops__run_invocations set variants = ran_variants where invocation_id = invocation.invocation_id;
     end if;
 
     return jsonb_build_object('next', case when is_building then 'sync' end) || ops__report(
@@ -81,7 +93,7 @@ exception
         on conflict do nothing;
         return '{}';
     when lock_not_available or deadlock_detected or insufficient_privilege then
-        perform ops__mark_lost(report) where is_recorded and invocation.selected <> '{}';
+        perform ops__mark_lost(report) where has_work;
         return '{}';
 end
 $$;

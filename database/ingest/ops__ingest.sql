@@ -11,6 +11,9 @@ declare
     unsettled int[];
     hollow int[];
 begin
+    if exists (select from ops__nodes where base_id is not null) then
+        results := ops__results_of_variants(results);
+    end if;
     perform ops__add_nodes(array_agg(node_id), array_agg(node_name))
     from (
         select node_id, min(node_name) as node_name from unnest(results) group by node_id
@@ -46,7 +49,6 @@ begin
         where invocation_key = any(touched || moved) and not was_pruned);
     if exists (select from ops__node_results where invocation_key = any(unsettled)) then
         hollow := ops__mark_hollow(unsettled);
-        perform ops__settle_places(unsettled) where exists (select from ops__places);
         perform ops__settle_nodes(unsettled);
         perform ops__settle_issues(unsettled);
         perform ops__settle_skips(unsettled);

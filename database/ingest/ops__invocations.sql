@@ -119,7 +119,8 @@ language sql stable as $$
             invocation_id,
             coalesce(stored.command, (given).command),
             coalesce(stored.dbt_version, (given).dbt_version),
-            coalesce(stored.revision, (given).revision)
+            coalesce(stored.revision, (given).revision),
+            stored.variants
         )::ops__run_invocations,
         stored,
         given,

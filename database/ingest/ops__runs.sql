@@ -149,7 +149,7 @@ begin
     with attempts as (
         select
             results.ctid as row_id, results.is_final as was_final, results.is_counted as was_counted, was_pruned,
-            -- A pass that proves nothing does not take the place of a real failure.
+            -- A pass under --empty does not take the place of a real failure.
             case bool_and(outcome = 'ok' and results.is_empty) over later
                 when true then outcome <> 'ok' and not results.is_empty
                 when false then false

@@ -143,7 +143,7 @@ end
 $$;
 
 -- Archives the alerts that only say that something is not as it was, and those of a node that the project no longer
--- lists. A model's new speed and size become its baseline, and it forgets the other places that it served.
+-- lists. A model's new speed and size become its baseline.
 create or replace function ops__accept(ids text[]) returns void
 language plpgsql as $$
 declare
@@ -172,12 +172,9 @@ begin
             update ops__node_states set baseline_from = issue.opened_at where node_key = issue.node_key;
         end if;
     end loop;
-    delete from ops__places
-    where node_key in (
-        select node_key from ops__issues
-        where issue_id = any(ids) and (ends_at = 'infinity' or alert_kind in ('model_missing', 'model_not_rebuilt')));
-    perform ops__end_nodes(array(
+    perform ops__unlist(array(
         select node_key from ops__issues inner join ops__nodes using (node_key)
-        where issue_id = any(ids) and project_name is not null and not is_listed and ended_at is null), now());
+        where issue_id = any(ids) and project_name is not null and ended_at is null
+            and (not is_listed or aside_since is not null)), now());
 end
 $$;

@@ -86,9 +86,12 @@ declare
     seen_at constant timestamptz := context #>> '{invocation, completed_at}';
     run constant text := coalesce((select run_id from ops__run_invocations inner join ops__runs using (run_key)
         where invocation_id = id), id);
-    node int := (select node_key from ops__nodes where node_id = ops__node_id(source ->> 'test_id'));
+    test_id constant text := coalesce(
+        (select variants ->> (source ->> 'test_id') from ops__run_invocations where invocation_id = id),
+        ops__node_id(source ->> 'test_id'));
+    node int := (select node_key from ops__nodes where node_id = test_id);
     is_empty constant boolean := context #> '{invocation, is_empty}' = 'true'
-        or ops__read_by(array[node]) && ops__hollow_nodes() or ops__fails_elsewhere(node, id, seen_at);
+        or ops__read_by(array[node]) && ops__hollow_nodes();
     test ops__row_tests;
     this_run int;
 begin
@@ -98,8 +101,8 @@ begin
         return '{}';
     elsif node is null then
         perform ops__lock('10s');
-        perform ops__add_nodes(array[ops__node_id(source ->> 'test_id')], null);
-        node := (select node_key from ops__nodes where node_id = ops__node_id(source ->> 'test_id'));
+        perform ops__add_nodes(array[test_id], null);
+        node := (select node_key from ops__nodes where node_id = test_id);
     end if;
     insert into ops__row_tests (node_key, runs) values (node, 0) on conflict do nothing;
     set local lock_timeout = '10s';

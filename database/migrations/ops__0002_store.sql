@@ -92,6 +92,7 @@ create table ops__projects (
     fingerprint text,
     files_hash text,
     catalog_at timestamptz,
+    variants jsonb,
     journals jsonb not null default '[]'
 );
 
@@ -163,7 +164,8 @@ create table ops__run_invocations (
     invocation_id text not null,
     command text,
     dbt_version text,
-    revision text
+    revision text,
+    variants jsonb
 );
 create index ops__run_invocations_by_id on ops__run_invocations using hash (invocation_id);
 create index ops__run_invocations_by_run on ops__run_invocations (run_key);
@@ -192,7 +194,6 @@ create table ops__node_results (
     is_final boolean not null,
     -- Whether its issue's occurrences include it.
     is_counted boolean not null,
-    -- A pass proves nothing: it ran on cut input, or the node still fails in another place.
     is_empty boolean not null,
     is_baseline boolean not null,
     -- Whether it left its relation without rows that it should have. Null for nearly all, which takes no room.
@@ -230,9 +231,14 @@ create table ops__nodes (
     is_own boolean generated always as (package_name in ('elementary', 'warehouse_ops')) stored,
     is_built boolean generated always as (resource_type in ('model', 'seed', 'snapshot')) stored,
     is_test boolean generated always as (resource_type in ('test', 'unit_test')) stored,
-    -- Versions of a model share its name.
+    -- Of a variant: the ID that dbt knows it by.
+    base_id text generated always as (substring(node_id from '^(.*)@[^.]*:[^.]*$')) stored,
+    -- Since when the catalog has stood for a sibling of it.
+    aside_since timestamptz,
+    -- The versions and variants of a model share its name.
     label text generated always as (
-        node_name || coalesce(substring(node_id from '^model[.][^.]*[.][^.]*([.]v.*)'), '')) stored,
+        node_name || coalesce(substring(node_id from '^model[.][^.]*[.][^.]*([.]v[^@]*)'), '')
+            || coalesce(substring(node_id from '@[^.]*:[^.]*$'), '')) stored,
     tested_key integer,
     tests integer not null default 0,
     warn_after_seconds double precision,
@@ -259,6 +265,7 @@ create table ops__nodes (
 );
 create index ops__nodes_by_tested on ops__nodes (tested_key);
 create index ops__nodes_lapsed on ops__nodes (node_key) where not is_runnable and ended_at is null;
+create index ops__nodes_by_base on ops__nodes (base_id) where base_id is not null;
 create index ops__nodes_by_type on ops__nodes (resource_type);
 
 create table ops__edges (
@@ -314,20 +321,6 @@ create table ops__batches (
     primary key (node_key, starts_at)
 );
 create index ops__batches_failed on ops__batches (node_key) where has_failed;
-
--- Each place in which a node has run, once its relation has moved. A test has those of the relations that it reads.
-create table ops__places (
-    node_key integer not null,
-    relation_key integer not null,
-    place jsonb not null,
-    job_key integer,
-    seen_at timestamptz not null,
-    failed_at timestamptz,
-    is_one_of_many boolean not null default false,
-    invocation_id text,
-    files_hash text,
-    primary key (node_key, relation_key, place)
-);
 
 -- A model whose builds have left its baseline.
 create table ops__deviations (

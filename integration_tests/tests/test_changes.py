@@ -169,6 +169,18 @@ def test_a_source_column_that_comes_back_with_another_type_stays_an_alert(builti
     assert history.column("select alert_kind from ops_alerts") == ["column_changed"]
 
 
+def test_a_source_column_that_is_renamed_and_renamed_back_is_no_alert(builtin_history):
+    history = builtin_history
+    history.catalog(Node("source.shop.raw.sales", schema="raw"))
+    for change, alerts in [
+        ("create schema raw; create table raw.sales (id int, email text)", 0),
+        ("alter table raw.sales rename email to mail", 1),
+        ("alter table raw.sales rename mail to email", 0),
+    ]:
+        history.execute(f"{change}; select ops__note_source_columns(now())")
+        assert history.column("select count(*) from ops_alerts") == [alerts]
+
+
 @pytest.fixture(scope="module")
 def project(new_project):
     project = new_project(FILES, config={"version": "3.1.0"})

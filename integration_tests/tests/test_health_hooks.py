@@ -141,6 +141,30 @@ def test_what_dbt_retry_fixes_is_flaky(project, dbt):
     assert project.reader(last)[0] == ("retried", True)
 
 
+def test_a_retry_is_a_run_from_its_start(project, dbt):
+    project.query("update raw.people set divisor = 0")
+    dbt("run -s a b v").expect(1)
+    project.query("update raw.people set divisor = 1; update raw.hooks set at_end = 0")
+    dbt("retry")
+    assert project.reader("select commands, outcome from ops_transform_runs where is_running") == [
+        ("retry", "unknown")
+    ]
+
+    project.query("update raw.hooks set at_end = 1")
+    dbt("run -s a b v").expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_our_start_hook_can_go_before_one_that_raises_in_jinja(new_project):
+    guard = "{% do run_query('select 1 / ' ~ env_var('DIVISOR')) if execute %}"
+    hooks = {"on-run-start": ["{{ warehouse_ops.on_run_start() }}", guard]}
+    project = new_project({"models/a.sql": "select 1 as id"}, config=hooks)
+
+    for divisor, code, status in [("1", 0, "ok"), ("0", 2, "running")]:
+        project.dbt("run", env={"DIVISOR": divisor}).expect(code)
+        assert project.reader("select status from ops_pipeline_health") == [(status,)]
+
+
 def test_a_new_run_id_does_not_send_the_catalog_again(project, dbt):
     for run in ("first", "second"):
         (project.path / "logs/dbt.log").unlink()

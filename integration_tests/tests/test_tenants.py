@@ -1,85 +1,174 @@
-"""One model, and a var that names its table. Each test ends with every tenant healthy."""
+"""One project, and a variable that names its schemas. Each test ends with every tenant healthy."""
+
+import time
 
 import pytest
 
 from integration_tests.tests.chain import KINDS
+from integration_tests.tests.command import warehouse_ops
 
-ORDERS, LATEST = "model.shop.orders", "model.shop.latest"
+ORDERS = "model.shop.orders"
+US_ORDERS = f"{ORDERS}@analytics_us:orders"
+TENANT = "{{ env_var('TENANT', 'eu') }}"
 FILES = {
-    "models/orders.sql": """{{ config(materialized='table', alias='orders_' ~ var('tenant')) }}
-        select id / divisor as id from raw.orders where tenant = '{{ var("tenant") }}'""",
-    "models/latest.sql": "{{ config(alias='latest_' ~ var('tenant')) }} select id from {{ ref('orders') }}",
-    "models/shared.sql": "{{ config(materialized='table') }} select 1 / min(divisor) as id from raw.orders",
+    "models/own/orders.sql": """{{ config(materialized='table') }}
+        select id / divisor as id from {{ source('raw', 'orders') }}""",
+    "models/own/latest.sql": "select id from {{ ref('orders') }}",
+    "models/own/slow.sql": """{{ config(materialized='table') }}
+        select 1 as id from {{ source('raw', 'gate') }}""",
+    "models/shared.sql": "{{ config(materialized='table') }} select 1 / min(divisor) as id from raw_eu.orders",
     "tests/positive.sql": """{{ config(store_failures=true, meta={'ops': {'key': ['id']} }) }}
         select id from {{ ref('orders') }} where id < 0""",
+    "models/shop.yml": f"""
+sources: [{{name: raw, schema: "raw_{TENANT}", tables: [{{name: orders}}, {{name: gate}}]}}]
+exposures: [{{name: board, type: dashboard, owner: {{name: finance}}, depends_on: ["ref('latest')"]}}]""",
 }
+NOT_OK = """select job_id from ops_jobs where status <> 'ok'
+    union select node_name from ops_exposures where status <> 'ok' order by 1"""
+
+
+def shop(new_project, **options):
+    """The tenants differ in size and in columns."""
+    own = {"+schema": TENANT}
+    project = new_project(FILES, config={"models": {"shop": {"own": own}}, "data_tests": own}, **options)
+    for tenant, rows in [("eu", 1000), ("us", 20), ("trial", 1)]:
+        project.query(
+            f"""create schema raw_{tenant}; create table raw_{tenant}.gate ();
+            create table raw_{tenant}.orders as
+            select generate_series(1, {rows}) as id, 1 as divisor, 0 as only_{tenant}"""
+        )
+    project.dbt("run", "--exclude", "package:shop").expect(0)
+    return project
 
 
 @pytest.fixture(scope="module")
 def project(new_project):
-    project = new_project(FILES, vars={"tenant": "eu"})
-    project.query(
-        """create schema raw;
-        create table raw.orders as select 1 as id, 1 as divisor, unnest('{eu, us}'::text[]) as tenant"""
-    )
-    project.dbt("build", vars={"tenant": "eu"}).expect(0)
+    project = shop(new_project)
+    run(project, "eu").expect(0)
+    run(project, "us").expect(0)
     return project
 
 
-def run(project, tenant, command="build -s package:shop", **env):
-    return project.dbt(*command.split(), vars={"tenant": tenant}, env=env)
+def start(project, tenant, command="build -s package:shop", **env):
+    env = {"TENANT": tenant, "JOB_ID": tenant} | env
+    return project.start(*command.split(), "--target-path", f"target_{tenant}", env=env)
 
 
-def set_eu(project, values):
-    project.query(f"update raw.orders set {values} where tenant = 'eu'")
+def run(*args, **env):
+    return start(*args, **env).wait()
+
+
+def change(project, tenant, values):
+    project.query(f"update raw_{tenant}.orders set {values} where id in (1, -1)")
 
 
 def test_a_pass_for_one_tenant_closes_only_the_failure_of_a_table_that_they_share(project):
-    night = {"JOB_ID": "tenants", "JOB_RUN_ID": "tonight"}
-    set_eu(project, "divisor = 0")
-    run(project, "eu", **night).expect(1)
-    alert = project.reader("select issue_id from ops_alerts where node_id = %s", [ORDERS])
-    set_eu(project, "divisor = 1")
-
-    run(project, "us", **night).expect(0)
-    assert project.reader("select issue_id from ops_alerts") == alert
-    assert project.reader("select last_outcome from ops_jobs where job_id = 'tenants'") == [("failed",)]
-
-    run(project, "eu", "run -s orders", **night).expect(0)
-    assert project.reader(KINDS) == [("model_not_rebuilt", LATEST)]
-
-    run(project, "eu", **night).expect(0)
-    assert project.reader(KINDS) == []
-
-
-def test_a_failed_test_and_its_rows_stay_open_until_that_tenant_passes(project):
-    rows = "select state from ops_row_issues"
-    set_eu(project, "id = -1")
+    change(project, "eu", "divisor = 0")
     run(project, "eu").expect(1)
+    change(project, "eu", "divisor = 1")
+
     run(project, "us").expect(0)
-    assert project.reader("select alert_kind from ops_alerts") == [("test_failed",)]
+    assert project.reader(KINDS) == [("model_failed", ORDERS)]
+    assert project.reader(NOT_OK) == [("board",), ("eu",)]
+
+    run(project, "eu", "retry").expect(0)
+    assert project.reader(NOT_OK) == []
+
+
+def test_a_failure_and_its_rows_outlast_another_tenants_pass_during_its_command(project):
+    rows = "select state from ops_row_issues"
+    change(project, "us", "id = -1")
+    with project.connect(project.dbt_role) as loader, loader.transaction():
+        loader.execute("lock raw_us.gate")
+        us = start(project, "us")
+        while "FAIL 1" not in us.output and us.is_running:
+            time.sleep(0.1)
+        run(project, "eu").expect(0)
+    us.wait().expect(1)
+    run(project, "eu").expect(0)
+    warehouse_ops(project, "import", project.path / "target_us/run_results.json")
+    assert project.reader(KINDS) == [
+        ("model_missing", "model.shop.latest@analytics_us:latest"),
+        ("test_failed", "test.shop.positive@analytics_us:orders"),
+    ]
     assert project.reader(rows) == [("active",)]
 
-    set_eu(project, "id = 1")
-    run(project, "eu").expect(0)
+    change(project, "us", "id = 1")
+    run(project, "us").expect(0)
     assert (project.reader(KINDS), project.reader(rows)) == ([], [("archived",)])
 
 
-def test_the_table_of_a_tenant_that_is_gone_is_missing_until_someone_accepts_that(project):
-    project.query("drop view analytics.latest_eu")
+def test_the_next_tenant_of_a_job_run_is_no_retry(project):
+    night = {"JOB_ID": "all", "JOB_RUN_ID": "tonight"}
+    change(project, "us", "divisor = 0")
+    run(project, "us", **night).expect(1)
+    run(project, "eu", **night).expect(0)
+    assert project.reader("select last_outcome from ops_jobs where job_id = 'all'") == [("failed",)]
+    assert project.reader("select subject, title from ops_alerts") == [
+        (US_ORDERS, "orders@analytics_us:orders failed to build")
+    ]
+
+    change(project, "us", "divisor = 1")
+    run(project, "us", **night).expect(0)
+    assert project.reader(KINDS) == []
+
+
+def test_a_tenants_view_is_missing_until_someone_accepts_that_it_has_left(project):
+    run(project, "eu", "run -s orders").expect(0)
     run(project, "us").expect(0)
     [(alert, summary)] = project.reader("select issue_id, summary from ops_alerts")
-    assert summary == "analytics.latest_eu was built, and no longer exists."
+    assert summary == "analytics_eu.latest was built, and no longer exists."
 
     project.operation("annotate", issue_id=alert, verdict="accepted").expect(0)
     assert project.reader(KINDS) == []
+    run(project, "eu").expect(0)
 
 
-def test_a_table_that_the_code_renames_takes_its_failure_along(project):
-    set_eu(project, "divisor = 0")
-    run(project, "us", "run -s shared").expect(1)
-    set_eu(project, "divisor = 1")
+def test_a_trial_in_a_schema_that_is_dropped_leaves_nothing(project):
+    run(project, "trial", "run -s orders").expect(0)
+    project.query("drop schema analytics_trial cascade")
+    run(project, "eu").expect(0)
 
-    project.write("models/shared.sql", "{{ config(alias='renamed') }} select 1 as id")
-    run(project, "us", "run -s shared").expect(0)
+    assert (project.reader(KINDS), project.reader(NOT_OK)) == ([], [])
+
+
+def test_a_rename_in_the_code_ends_each_tenants_old_table(project):
+    change(project, "us", "divisor = 0")
+    run(project, "us").expect(1)
+    change(project, "us", "divisor = 1")
+    for name in ("own/orders", "shared"):
+        path = f"models/{name}.sql"
+        project.write(path, f"{{{{ config(alias='new_{name[-6:]}') }}}}{FILES[path]}")
+
+    run(project, "eu").expect(0)
+    run(project, "us").expect(0)
+
     assert project.reader(KINDS) == []
+    assert project.reader(
+        "select node_id from ops_resources where node_name in ('orders', 'shared') "
+        "and resource_type = 'model' order by 1"
+    ) == [
+        (f"{ORDERS}@analytics_eu:new_orders",),
+        (f"{ORDERS}@analytics_us:new_orders",),
+        ("model.shop.shared",),
+    ]
+
+
+def test_taking_turns_is_no_change(project):
+    assert (
+        project.reader("select from ops_changes where change_kind not in ('added', 'code', 'config')") == []
+    )
+    assert project.reader("select from ops_changes group by node_id, change_kind having count(*) > 1") == []
+
+
+def test_under_elementary_a_retry_fixes_its_own_tenant(new_project):
+    project = shop(new_project, elementary=True)
+    change(project, "us", "id = -1")
+    run(project, "eu").expect(0)
+    run(project, "us").expect(1)
+    run(project, "eu").expect(0)
+    assert project.reader("select alert_kind from ops_alerts") == [("test_failed",)]
+
+    project.query("update analytics_us.orders set id = 1")
+    run(project, "us", "retry").expect(0)
+    assert project.reader("select close_reason, is_flaky from ops_issues") == [("retried", True)]
