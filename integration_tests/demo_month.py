@@ -178,7 +178,7 @@ class Month:
     ) -> Json:
         """Each model starts when its parents and their tests have ended."""
         ends: dict[str, datetime] = {}
-        broken, results = set[str](), []
+        broken, results = set[str](), list[Json]()
         for name in names:
             model = MODELS[name]
             at = max([start, *(ends[parent] for parent in model.parents.split() if parent in ends)])

@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: make lint
 
   # Unlike .ci/run, this downloads elementary, and its tests fail rather than skip without it.
@@ -31,8 +31,8 @@ jobs:
         # Each supported version at least once, not every combination.
         include:
           - {dbt: "1.10", postgres: "14", elementary: "0.16.4"}
-          - {dbt: "1.11", postgres: "15", elementary: "0.25.1"}
-          - {dbt: "1.10", postgres: "16", elementary: ""}
+          - {dbt: "1.12", postgres: "15", elementary: ""}
+          - {dbt: "1.11", postgres: "16", elementary: "0.25.1"}
           - {dbt: "1.11", postgres: "17", elementary: ""}
           - {dbt: "1.12", postgres: "18", elementary: ""}
     steps:
@@ -41,7 +41,7 @@ jobs:
           fetch-depth: 0  # The tests of an upgrade install an earlier commit.
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.dbt == '1.12' && '3.14' || '3.13' }}
       - run: make test DBT=${{ matrix.dbt }} PG=${{ matrix.postgres }} ELEMENTARY=${{ matrix.elementary }}
 
   demo:
@@ -51,5 +51,5 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: make demo

@@ -25,7 +25,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       # On the host's network, because the tests' PostgreSQL listens on loopback only.
       - name: Start Metabase
         run: |

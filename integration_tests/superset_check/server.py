@@ -17,6 +17,7 @@ HOST = "127.0.0.1"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 ENVIRONMENT = CACHE / "superset"
 PYTHON = ENVIRONMENT / "bin" / "python"
+BASE_PYTHON = os.environ.get("SUPERSET_PYTHON", "python3.11")  # Superset does not run on ours.
 START_SECONDS = 180
 
 
@@ -24,7 +25,7 @@ def install() -> None:
     installed = ENVIRONMENT / REQUIREMENTS.name
     if not installed.exists() or installed.read_text() != REQUIREMENTS.read_text():
         print(f"Installing Superset into {ENVIRONMENT}")
-        subprocess.run([sys.executable, "-m", "venv", "--clear", ENVIRONMENT], check=True)
+        subprocess.run([BASE_PYTHON, "-m", "venv", "--clear", ENVIRONMENT], check=True)
         subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-r", REQUIREMENTS], check=True)
         installed.write_text(REQUIREMENTS.read_text())
 

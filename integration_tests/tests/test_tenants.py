@@ -16,7 +16,8 @@ FILES = {
     "models/own/latest.sql": "select id from {{ ref('orders') }}",
     "models/own/slow.sql": """{{ config(materialized='table') }}
         select 1 as id from {{ source('raw', 'gate') }}""",
-    "models/shared.sql": "{{ config(materialized='table') }} select 1 / min(divisor) as id from raw_eu.orders",
+    "models/shared.sql": """{{ config(materialized='table') }}
+        select 1 / min(divisor) as id from raw_eu.orders""",
     "tests/positive.sql": """{{ config(store_failures=true, meta={'ops': {'key': ['id']} }) }}
         select id from {{ ref('orders') }} where id < 0""",
     "models/shop.yml": f"""

@@ -3,10 +3,9 @@
 import math
 import re
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 KINDS = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
 # PostgreSQL would also take "now", and would guess at 01/02/2024.
@@ -21,19 +20,19 @@ class Ignored(Exception):
     """A sound file that holds nothing to import. The text is what the summary calls such files."""
 
 
-def expect(value: Any, kind: type[T], name: str) -> T:
+def expect[T](value: Any, kind: type[T], name: str) -> T:
     if type(value) is not kind:
         raise Refused(f"has {KINDS.get(type(value), 'a number')} for {name}, where dbt writes {KINDS[kind]}")
     return value
 
 
-def required(holder: Json, field: str, kind: type[T]) -> T:
+def required[T](holder: Json, field: str, kind: type[T]) -> T:
     if field not in holder:
         raise Refused(f"lacks the field '{field}'")
     return expect(holder[field], kind, field)
 
 
-def optional(holder: Json, field: str, kind: type[T]) -> T:
+def optional[T](holder: Json, field: str, kind: type[T]) -> T:
     """An empty value of that kind stands for none."""
     value = holder.get(field)
     return expect(value, kind, field) if value else kind()
