@@ -5,11 +5,12 @@ language sql return to_char($1, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"');
 create function pg_temp.whole(timestamptz) returns text
 language sql return to_char($1, 'YYYY-MM-DD HH24:MI:SS');
 
-insert into elementary.dbt_run_results (
-    model_execution_id, unique_id, invocation_id, generated_at, created_at, name, message, status, resource_type,
-    execution_time, execute_started_at, execute_completed_at, compile_started_at, compile_completed_at,
-    rows_affected, full_refresh, compiled_code, failures, thread_id, materialization, adapter_response
-)
+insert into
+    elementary.dbt_run_results (
+        model_execution_id, unique_id, invocation_id, generated_at, created_at, name, message, status, resource_type,
+        execution_time, execute_started_at, execute_completed_at, compile_started_at, compile_completed_at,
+        rows_affected, full_refresh, compiled_code, failures, thread_id, materialization, adapter_response
+    )
 select
     invocation_id || '.' || node_id,
     node_id,
@@ -34,18 +35,19 @@ select
     '{"_message": "SELECT 1", "code": "SELECT", "rows_affected": 1}'
 from events;
 
-insert into elementary.dbt_invocations (
-    invocation_id,
-    job_id,
-    job_run_id,
-    project_name,
-    run_started_at,
-    run_completed_at,
-    generated_at,
-    created_at,
-    command,
-    vars
-)
+insert into
+    elementary.dbt_invocations (
+        invocation_id,
+        job_id,
+        job_run_id,
+        project_name,
+        run_started_at,
+        run_completed_at,
+        generated_at,
+        created_at,
+        command,
+        vars
+    )
 select
     invocation_id,
     'hourly',
@@ -62,10 +64,11 @@ where not is_lost
 group by invoked_at, invocation_id, job_run_id
 order by invoked_at;
 
-insert into elementary.elementary_test_results (
-    id, test_execution_id, test_unique_id, model_unique_id, invocation_id, detected_at, created_at, test_type,
-    test_name, severity, status, failures, test_results_query
-)
+insert into
+    elementary.elementary_test_results (
+        id, test_execution_id, test_unique_id, model_unique_id, invocation_id, detected_at, created_at, test_type,
+        test_name, severity, status, failures, test_results_query
+    )
 select
     model_execution_id,
     model_execution_id,

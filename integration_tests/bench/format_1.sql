@@ -1,10 +1,11 @@
 -- Writes `events` into the tables of the package's format 1.
 delete from ops__invocations;
 
-insert into ops__results (
-    invocation_id, node_id, status, started_at, completed_at, execution_seconds, rows_affected,
-    is_full_refresh, is_duplicate, error_kind, message
-)
+insert into
+    ops__results (
+        invocation_id, node_id, status, started_at, completed_at, execution_seconds, rows_affected,
+        is_full_refresh, is_duplicate, error_kind, message
+    )
 select
     invocation_id,
     node_id,

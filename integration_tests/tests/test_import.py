@@ -186,7 +186,7 @@ def test_odd_files_land_and_broken_ones_are_named(shop):
     shop.write("mixed/c/run_results.json", json.dumps(future))
     shop.write("mixed/c/manifest.json", json.dumps(half)[:900])
     shop.write("mixed/c/sources.json", "<Error>AccessDenied</Error>")
-    shop.write("mixed/c/catalog.json", "{")
+    shop.write("mixed/c/graph_summary.json", "{")
 
     output = run_importer(shop, "mixed", "--job-id", "it's", "--job-run-id", "$$7", "typo", exits=1)
 

@@ -82,7 +82,7 @@ def test_the_differences_between_catalogs_become_changes_of_columns(builtin_hist
         return {"metadata": metadata, "nodes": {ORDERS: {"columns": {"id": {"type": type}}}}}
 
     files = {"manifest.json": manifest(ago(days=1), {ORDERS: {}})}
-    write(tmp_path, files | {"a.json": catalog(2, "text"), "b.json": catalog(3, "integer")})
+    write(tmp_path, files | {"catalog.json": catalog(2, "text"), "catalog.json.1": catalog(3, "integer")})
 
     for _ in range(2):
         assert "column types: 2" in warehouse_ops(builtin_history.project, "import", tmp_path).stdout

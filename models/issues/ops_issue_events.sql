@@ -28,8 +28,8 @@ from (
 cross join
     lateral (
         values
-        (case when issues.is_recurring then 'recurred' else 'opened' end, issues.opened_at, null),
-        ('archived', issues.closed_at, issues.close_reason)
+            (case when issues.is_recurring then 'recurred' else 'opened' end, issues.opened_at, null),
+            ('archived', issues.closed_at, issues.close_reason)
     ) as ends (event, happened_at, detail)
 where ends.happened_at is not null
 

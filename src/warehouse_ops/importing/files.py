@@ -26,7 +26,7 @@ ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.gz)([.-]\d[\d.:_TZ-]*)?$", re.IGNOREC
 OTHER_COMPRESSION = re.compile(r"\.(7z|rar|tbz2?|txz|(tar|json\b.*)\.(bz2|xz|zst))$", re.IGNORECASE)
 # What else dbt writes to target/, checksums, and the shadow files of macOS. Unopened, so they can be broken.
 OTHER_FILES = re.compile(
-    r"(catalog|graph_summary|osi_document|perf_info|semantic_manifest)\.json.*"
+    r"(graph_summary|osi_document|perf_info|semantic_manifest)\.json.*"
     r"|.*\.(crc|csv|gpickle|html|log|md5|msgpack|parquet|py|sha256|sql)|\._.*"
 )
 DAMAGE = (gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error, NotImplementedError, ValueError)
@@ -42,10 +42,12 @@ class File(NamedTuple):
 Found = tuple[str, Callable[[], Iterator[File]]]  # A file's own name, and how to read it.
 
 
-class _Gzip(gzip.GzipFile):
-    def read(self, size: int | None = -1) -> bytes:
-        check_size(size or 0)  # tarfile reads a header whole, however long it says it is.
-        return super().read(size)
+class _Member(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile reads an extended header whole, however long it says it is."""
+        if self.type in b"xXgKL":
+            check_size(self.size)
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def read_all(paths: Iterable[str]) -> Iterator[File]:
@@ -150,7 +152,8 @@ def _read(
             elif archive[1].lower() == "zip":  # It is read by seeking, which is slow in compressed data.
                 yield from _zip(name, BytesIO(file.read()) if depth else file, depth + 1)
             else:
-                yield from _tar(name, file if archive[1].lower() == "tar" else _Gzip(fileobj=file), depth + 1)
+                is_plain = archive[1].lower() == "tar"
+                yield from _tar(name, file if is_plain else gzip.GzipFile(fileobj=file), depth + 1)
     except Refused as reason:
         yield File(name, Refused(str(reason)))
     except EOFError:
@@ -187,7 +190,7 @@ def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
 
 
 def _tar(name: str, file: Any, depth: int) -> Iterator[File]:
-    with tarfile.open(fileobj=file, mode="r:") as archive:
+    with tarfile.open(fileobj=file, mode="r:", tarinfo=_Member) as archive:
         while member := archive.next():
             path = f"{name}/{member.name}"
             if member.isfile():
