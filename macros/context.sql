@@ -84,7 +84,7 @@
        This comes first, because env_var() adds to env_vars. #}
     {% set files = [
         builtins.zip(manifest.files, manifest.files.values() | map(attribute='checksum.checksum')) | sort,
-        manifest.state_check.project_hashes | dictsort] %}
+        manifest.state_check.project_hashes | dictsort, builtins.ref.config.vars.to_dict()] %}
     {% set parsed = [files, manifest.env_vars | dictsort, manifest.state_check] %}
     {% for name in context['variables'].values() | sum(start=[]) %}
         {% do env.update({name: builtins.env_var(name, '')}) %}

@@ -78,8 +78,8 @@ begin
 end
 $$;
 
--- With no run ID each command is a run. One that the job follows, before it is due, with another step or a failure is
--- not yet the job's success.
+-- With no run ID each command is a run. One that the job follows, before it is due, with a failure or soon with
+-- another step is not yet the job's success.
 create or replace function ops__is_followed(run ops__runs, due_at timestamptz) returns boolean
 language sql stable as $$
     select run.job_run_id is null and exists (
@@ -87,8 +87,9 @@ language sql stable as $$
         inner join ops__run_invocations as step using (run_key)
         where later.job_key = run.job_key and later.started_at > run.started_at and later.started_at < due_at
             and later.outcome is not null and not step.is_empty and step.command is distinct from 'freshness'
-            and (later.outcome = 'failed' or step.selection_hash <> (
-                select min(selection_hash) from ops__run_invocations where run_key = run.run_key)))
+            and (later.outcome = 'failed' or later.started_at < run.completed_at + interval '20 minutes'
+                and step.selection_hash
+                    <> (select min(selection_hash) from ops__run_invocations where run_key = run.run_key)))
 $$;
 
 -- A success meets the next due time. The one after that needs another.

@@ -17,7 +17,7 @@ language sql stable as $$
     from ops__nodes
     left join ops__node_states using (node_key)
     where resource_type = 'source' and is_runnable and not is_own and (
-        last_at is null
+        last_at is null and aside_since is null
         or last_outcome not in ('failed', 'warn')
             and ops__is_unchecked(check_due_at, max_loaded_at, least(warn_after_seconds, error_after_seconds)))
 $$;

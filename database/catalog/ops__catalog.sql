@@ -1,18 +1,24 @@
+-- Whether only a var or the environment can have made a catalog differ from the last.
+create or replace function ops__has_same_files(catalog jsonb) returns boolean
+language plpgsql stable as $$
+begin
+    return exists (
+        select from ops__projects
+        where project_name = catalog ->> 'project_name' and files_hash = catalog ->> 'files_hash');
+end
+$$;
+
 -- Makes a manifest of this time the project's catalog. The caller holds the store's lock.
 create or replace function ops__sync_catalog(catalog jsonb, job int, as_of timestamptz, is_here boolean) returns void
 language plpgsql as $$
 declare
     project constant text := catalog ->> 'project_name';
-    has_same_files constant boolean :=
-        catalog ->> 'files_hash' = (select files_hash from ops__projects where project_name = project);
-    variants jsonb;
+    variants constant jsonb := ops__variants(catalog);
     disabled constant text[] := ops__items(catalog -> 'disabled');
     listed text[];
+    is_changed boolean;
 begin
-    if has_same_files or exists (select from ops__nodes where base_id is not null) then
-        variants := ops__variants(catalog, has_same_files);
-    end if;
-    if variants is not null or exists (select from ops__nodes where base_id is not null) then
+    if variants is not null or ops__has_variants() then
         listed := ops__set_aside(catalog, variants, job, as_of);
         catalog := catalog || jsonb_build_object('resources', ops__with_variants(catalog -> 'resources', variants));
     end if;
@@ -20,16 +26,17 @@ begin
         select ops__node_id(resource ->> 'node_id') from jsonb_array_elements(catalog -> 'resources') as resource);
 
     update ops__nodes set is_conditional = true
-    where project_name = project and not is_conditional and has_same_files
+    where project_name = project and not is_conditional and (select ops__has_same_files(catalog))
         and (is_listed and node_id in (select unnest(disabled)) or is_disabled and node_id in (select unnest(listed)));
     perform ops__note_changes(catalog, job, as_of);
-    perform ops__write_nodes(catalog, is_here);
+    is_changed := ops__write_nodes(catalog, is_here);
 
     update ops__nodes set is_listed = false, is_runnable = false, is_disabled = node_id in (select unnest(disabled))
     where project_name = project and node_id not in (select unnest(listed))
         and (is_listed or is_disabled <> (node_id in (select unnest(disabled))))
         -- Projects that share elementary overwrite each other's rows there.
         and (project <> '' or package_name in (select split_part(id, '.', 2) from unnest(listed) as id));
+    is_changed := is_changed or found;
 
     insert into ops__projects (project_name, project_version, fingerprint, files_hash, catalog_at, variants)
     values (
@@ -37,14 +44,14 @@ begin
     on conflict (project_name) do update set
         project_version = coalesce(excluded.project_version, ops__projects.project_version),
         fingerprint = excluded.fingerprint,
-        files_hash = excluded.files_hash,
+        files_hash = coalesce(excluded.files_hash, ops__projects.files_hash),
         catalog_at = excluded.catalog_at,
         variants = excluded.variants;
 
     perform ops__end_nodes(array(
         select node_key from ops__nodes where project_name = project and is_runnable and ended_at is not null), null);
     perform ops__end_lapsed(project, job, ops__vars_hash(catalog), as_of);
-    perform ops__link_nodes();
+    perform ops__link_nodes() where is_changed;
     perform ops__spread_changes(as_of);
 end
 $$;

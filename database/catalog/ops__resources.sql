@@ -32,8 +32,8 @@ language sql immutable as $$
         case when cardinality(parents) = 1 or resource ->> 'test_name' is not null then parents[1] end)
 $$;
 
--- Writes the nodes that a catalog lists, where they differ.
-create or replace function ops__write_nodes(catalog jsonb, is_here boolean) returns void
+-- Writes the nodes that a catalog lists, where they differ. Returns whether any did.
+create or replace function ops__write_nodes(catalog jsonb, is_here boolean) returns boolean
 language plpgsql set enable_nestloop = off as $$
 begin
     perform ops__add_nodes(array_agg(ops__node_id(id)), null)
@@ -146,5 +146,6 @@ begin
         wanted.description, wanted.columns, wanted.word_hashes, wanted.ignores_deletes)
     from wanted
     where nodes.node_key = wanted.node_key and to_jsonb(nodes) <> to_jsonb(nodes) || to_jsonb(wanted);
+    return found;
 end
 $$;

@@ -1,39 +1,67 @@
 -- A var or the environment can name a relation, as when one model serves several tenants. Each further relation is then
 -- a node of its own, a variant, with tests of its own. Its ID is that of its base, and @schema:table.
 
+create or replace function ops__has_variants() returns boolean
+language sql stable as $$
+    select exists (select from ops__nodes where base_id is not null)
+$$;
+
 -- The variants that a catalog stands for, by the ID that dbt gives them. A relation that is in another place under the
--- same files is one. Otherwise the code has moved it, unless it has variants already.
-create or replace function ops__variants(catalog jsonb, has_same_files boolean) returns jsonb
-language sql stable set enable_nestloop = off as $$
-    with listed as materialized (
-        select ops__node_id(resource ->> 'node_id') as node_id, resource
-        from jsonb_array_elements(catalog -> 'resources') as resource
-    ),
+-- same files is one. Otherwise the code has moved it, unless it has variants already. Tests and ephemeral models follow
+-- what they read.
+create or replace function ops__variants(catalog jsonb) returns jsonb
+language plpgsql stable strict set enable_nestloop = off as $$
+declare
+    has_same_files constant boolean := ops__has_same_files(catalog);
+begin
+    if not (has_same_files or ops__has_variants()) then
+        return null;
+    end if;
+    return (
+        with recursive listed as materialized (
+            select ops__node_id(resource ->> 'node_id') as node_id, resource
+            from jsonb_array_elements(catalog -> 'resources') as resource
+        ),
 
-    relations as materialized (
-        select node_id, suffix
-        from listed
-        inner join ops__nodes using (node_id)
-        cross join ops__place(
-            jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name')) as place
-        cross join translate(format('@%s:%s', place ->> 0, place ->> 1), '.', '_') as suffix
-        where (is_built or resource_type = 'source') and not is_own and project_name = catalog ->> 'project_name'
-            and (schema_name, table_name) <> (place ->> 0, place ->> 1)
-            and (is_listed and has_same_files or node_id in (select base_id from ops__nodes where is_listed)
-                or node_id || suffix in (select node_id from ops__nodes where base_id is not null))
-    )
+        followers as materialized (
+            select node_id, parent, parent is distinct from resource ->> 'attached_node' as is_secondary
+            from listed, unnest(ops__items(resource -> 'depends_on')) as parent
+            where node_id ~ '^(unit_)?test[.]' or resource ->> 'materialized' = 'ephemeral'
+        ),
 
-    select jsonb_object_agg(node_id, ops__node_id(node_id || suffix))
-    from (
-        table relations
-        union all
-        (select distinct on (1) listed.node_id, suffix
-        from listed
-        cross join unnest(ops__items(resource -> 'depends_on')) as parent
-        inner join relations on relations.node_id = parent
-        where listed.node_id ~ '^(unit_)?test[.]'
-        order by 1, parent is distinct from resource ->> 'attached_node', parent)
-    ) as variants
+        variants (node_id, suffix, is_secondary) as (
+            select node_id, suffix, false
+            from listed
+            inner join ops__nodes using (node_id)
+            cross join ops__place(
+                jsonb_build_array(resource -> 'schema', resource -> 'identifier', resource -> 'relation_name')) as place
+            cross join translate(format('@%s:%s', place ->> 0, place ->> 1), '.', '_') as suffix
+            where (is_built or resource_type = 'source') and not is_own and project_name = catalog ->> 'project_name'
+                and table_name is not null and (schema_name, table_name) <> (place ->> 0, place ->> 1)
+                and (is_listed and has_same_files or node_id in (select base_id from ops__nodes where is_listed)
+                    or node_id || suffix in (select node_id from ops__nodes where base_id is not null))
+            union
+            select followers.node_id, suffix, followers.is_secondary
+            from variants inner join followers on parent = variants.node_id
+        )
+
+        select jsonb_object_agg(node_id, ops__node_id(node_id || suffix))
+        from (select distinct on (node_id) * from variants order by node_id, is_secondary, suffix) as chosen);
+end
+$$;
+
+-- An invocation that selects its variants, and keeps only those. dbt lists no unit test as selected.
+create or replace function ops__in_variants(inout invocation ops__new_invocation)
+language plpgsql immutable as $$
+begin
+    if invocation.variants is not null and invocation.selected <> '{}' then
+        invocation.variants := (
+            select jsonb_object_agg(key, value) from jsonb_each(invocation.variants)
+            where key in (select unnest(invocation.selected)) or starts_with(key, 'unit_test.'));
+        invocation.selected := array(
+            select coalesce(invocation.variants ->> id, id) from unnest(invocation.selected) as id);
+    end if;
+end
 $$;
 
 create or replace function ops__with_variants(resources jsonb, variants jsonb) returns jsonb
@@ -48,7 +76,7 @@ language sql stable as $$
 $$;
 
 -- Marks the siblings that a catalog's variants stand in for. Returns those that stay listed all the same: all, unless
--- new files have brought this job to a new relation, for then the code has renamed them.
+-- a node's code has changed and it is in a new relation, for then the code has renamed them.
 create or replace function ops__set_aside(catalog jsonb, variants jsonb, job int, at timestamptz) returns text[]
 language sql set enable_nestloop = off as $$
     with family as materialized (
@@ -68,9 +96,14 @@ language sql set enable_nestloop = off as $$
     select array(
         select node_id from ops__nodes inner join family using (node_key)
         where is_listed and node_id <> coalesce(variants ->> id, id) and id not in (
-            select key from jsonb_each_text(variants), ops__version_lines
-            where job_key = job and project_name = catalog ->> 'project_name' and files_hash <> catalog ->> 'files_hash'
-                and value not in (select node_id from ops__nodes)))
+            select resource ->> 'node_id'
+            from jsonb_array_elements(catalog -> 'resources') as resource
+            inner join family on family.id = resource ->> 'node_id'
+            inner join ops__nodes as sibling using (node_key)
+            inner join ops__versions as seen on seen.id = sibling.node_id and job_key = job
+            where variants ->> family.id not in (select node_id from ops__nodes)
+            group by 1
+            having bool_and(code <> resource ->> 'checksum')))
 $$;
 
 -- dbt and elementary report a variant as its base. The start hook has noted which ones an invocation runs.
@@ -86,21 +119,30 @@ language sql stable as $$
         ) as variant on (variant.invocation_id, variant.key) = (result.invocation_id, result.node_id))
 $$;
 
--- Ends the siblings that no command has stood for in 30 days, those that never ran, and a trial: one build, in a schema
--- that has since been dropped.
+-- Ends the siblings that no command has stood for in 30 days, and a trial: what was built once, and is gone. A cascade
+-- also drops a view, so of a view the schema must be gone. Their tests end with them.
 create or replace function ops__end_aside(at timestamptz) returns void
 language sql as $$
-    with aside as materialized (
-        select
-            *, cardinality(array(select 1 from ops__node_results where node_key = nodes.node_key limit 2)) as runs
-        from ops__nodes as nodes
-        where aside_since is not null and is_listed and node_key not in (select unnest(node_keys) from ops__running)
+    with recursive aside as materialized (
+        select node_key, is_listed, aside_since, schema_name, table_name, materialization, is_built, is_test
+        from ops__nodes
+        where aside_since is not null and not is_removed
     ),
-    over as materialized (
+    over (node_key) as (
         select node_key from aside
-        where aside_since < at - interval '30 days' or runs = 0 and is_runnable and resource_type <> 'source'
-            or runs < 2 and is_built and is_runnable and schema_name not in (select nspname::text from pg_namespace)
+        left join pg_namespace as space on nspname = schema_name::name
+        where not is_listed or aside_since < at - interval '30 days' or case
+            when is_built and table_name is not null and (space.oid is null or materialization not like '%view')
+                and not exists (select from pg_class where relnamespace = space.oid and relname = table_name::name)
+            then node_key not in (select unnest(node_keys) from ops__running) and (
+                select count(*) = 1 and min(outcome) = 'ok'
+                from (select outcome from ops__node_results where node_key = aside.node_key limit 2) as builds)
+        end
+        union
+        select aside.node_key
+        from over
+        inner join ops__edges on parent_key = over.node_key
+        inner join aside on aside.node_key = child_key and (aside.is_test or materialization = 'ephemeral')
     )
-    select ops__unlist(array(
-        table over union select node_key from aside where is_test and parent_keys && array(table over)), at)
+    select ops__unlist(array(select node_key from over inner join aside using (node_key) where is_listed), at)
 $$;

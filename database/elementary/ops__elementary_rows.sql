@@ -16,7 +16,7 @@ language sql immutable as $$
                     left(invocation_id, 512), project_name, job_id, job_run_id, job_name, command, dbt_version,
                     substring(git_sha from '^[0-9A-Za-z._-]{1,64}$'),
                     coalesce(%2$s(run_started_at), %3$s), coalesce(%2$s(run_completed_at), %3$s),
-                    full_refresh, false, true, null, null, null)::ops__new_invocation
+                    full_refresh, false, true, null, null, null, null)::ops__new_invocation
                 from %1$s
                 where invocation_id is not null and coalesce(command, '') not in ('compile', 'generate', 'show')
                     and %4$s)

@@ -22,19 +22,25 @@ declare
     is_building constant boolean :=
         context -> 'is_building' = 'true' and ops__is_owner() and ops__fingerprint() = context ->> 'fingerprint';
     job int;
-    ran_variants jsonb;
+    catalog jsonb;
+    selected text[];
 begin
     perform ops__claim(context);
-    if is_recorded and not context ? 'catalog' and not exists (
-        select from ops__projects
+    if context ? 'catalog' then
+        perform ops__refuse_namesakes(context #> '{catalog, resources}');
+        catalog := (context -> 'catalog') || (report - 'selected') || jsonb_build_object(
+            'project_name', project, 'fingerprint', context -> 'catalog_fingerprint',
+            'files_hash', context -> 'files_hash');
+    elsif is_recorded then
+        select variants into invocation.variants
+        from ops__projects
         inner join ops__version_lines as line using (project_name)
         inner join ops__jobs using (job_key)
         where line.project_name = project and job_hash = ops__job_hash(invocation.project_name, invocation.job_id)
-            and fingerprint = context ->> 'catalog_fingerprint' and line.files_hash = context ->> 'files_hash')
-    then
-        return '{"needs_catalog": true}';
-    elsif context ? 'catalog' then
-        perform ops__refuse_namesakes(context #> '{catalog, resources}');
+            and fingerprint = context ->> 'catalog_fingerprint' and line.files_hash = context ->> 'files_hash';
+        if not found then
+            return '{"needs_catalog": true}';
+        end if;
     end if;
     if is_building then
         perform ops__configure(context, settings);
@@ -45,37 +51,26 @@ begin
         perform ops__declare_jobs(invocation.project_name, settings -> 'jobs', is_building);
         if is_recorded then
             job := ops__job_key(invocation.project_name, invocation.job_id);
-            if context ? 'catalog' then
-                perform ops__sync_catalog(
-                    (context -> 'catalog') || (report - 'selected')
-                        || jsonb_build_object(
-                            'project_name', project, 'fingerprint', context -> 'catalog_fingerprint',
-                            'files_hash', context -> 'files_hash'),
-                    job, invocation.started_at, true);
+            if catalog is not null then
+                perform ops__sync_catalog(catalog, job, invocation.started_at, true);
+                invocation.variants := (select variants from ops__projects where project_name = project);
             else
+                -- Another command may have brought its own catalog while this one waited.
                 update ops__projects set catalog_at = greatest(catalog_at, invocation.started_at)
-                where project_name = project;
-                perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at);
+                where project_name = project and fingerprint = context ->> 'catalog_fingerprint';
+                perform ops__end_lapsed(project, job, invocation.vars_hash, invocation.started_at) where found;
             end if;
-            if exists (select from ops__nodes where base_id is not null) then
-                perform ops__end_aside(invocation.started_at);
-                select jsonb_object_agg(key, value) into ran_variants from ops__projects, jsonb_each(variants)
-                where project_name = project and (invocation.selected = '{}' or key = any(invocation.selected));
-                invocation.selected := array(
-                    select coalesce(ran_variants ->> id, id) from unnest(invocation.selected) as id);
-            end if;
+            perform ops__end_aside(invocation.started_at) where ops__has_variants();
             perform ops__note_source_columns(invocation.started_at);
-            perform ops__note_reads(
-                array(select node_key from ops__nodes where node_id = any(invocation.selected)), 'start');
+            selected := (ops__in_variants(invocation)).selected;
+            perform ops__note_reads(array(select node_key from ops__nodes where node_id = any(selected)), 'start');
         end if;
     exception when lock_not_available or deadlock_detected then
-        null; -- The next command does all of this again.
+        -- The next command does all of this again. Only this one can tell which variants it runs.
+        invocation.variants := coalesce(invocation.variants, ops__variants(catalog));
     end;
     if has_work then
-        perform ops__receive(array[invocation], '{}', '100ms');
-    end if;
-    if ran_variants is not null then
-        update ops__run_invocations set variants = ran_variants where invocation_id = invocation.invocation_id;
+        perform ops__receive(array[ops__in_variants(invocation)], '{}', '100ms');
     end if;
 
     return jsonb_build_object('next', case when is_building then 'sync' end) || ops__report(

@@ -11,7 +11,7 @@ declare
     unsettled int[];
     hollow int[];
 begin
-    if exists (select from ops__nodes where base_id is not null) then
+    if ops__has_variants() then
         results := ops__results_of_variants(results);
     end if;
     perform ops__add_nodes(array_agg(node_id), array_agg(node_name))
@@ -22,6 +22,10 @@ begin
     ) as named;
 
     select * into touched, left_runs from ops__note_invocations(invocations, results);
+    -- An issue of the last format stays what it was.
+    if exists (select from unnest(results) where error_kind = 'ephemeral_failed') and not ops__is_upgrading() then
+        results := ops__explain_skips(results);
+    end if;
     fresh := case when results = '{}' then '{}' else ops__add_results(results) end;
     -- Neither the plans below nor a reader's may take a table that has doubled for the small one that it was.
     if (select ops__pages(oid) > 2 * relpages + 4 from pg_class where oid = 'ops__node_results'::regclass) then

@@ -120,7 +120,7 @@ language sql stable as $$
             coalesce(stored.command, (given).command),
             coalesce(stored.dbt_version, (given).dbt_version),
             coalesce(stored.revision, (given).revision),
-            stored.variants
+            coalesce(stored.variants, (given).variants)
         )::ops__run_invocations,
         stored,
         given,
@@ -187,10 +187,10 @@ begin
     added as (
         insert into ops__run_invocations (
             run_key, run_job_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
-            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision)
+            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision, variants)
         select
             new_run_key, job_key, started_at, completed_at, vars_hash, is_described, is_full_refresh, is_empty,
-            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision
+            is_in_elementary, was_pruned, invocation_id, command, dbt_version, revision, variants
         from placed
         where invocation_key is null
         order by started_at, invocation_id
@@ -201,11 +201,11 @@ begin
         update ops__run_invocations as old set (
             run_key, run_job_key, started_at, completed_at, vars_hash,
             is_described, is_full_refresh, is_empty, is_in_elementary,
-            command, dbt_version, revision
+            command, dbt_version, revision, variants
         ) = (
             new_run_key, job_key, placed.started_at, placed.completed_at, placed.vars_hash,
             placed.is_described, placed.is_full_refresh, placed.is_empty, placed.is_in_elementary,
-            placed.command, placed.dbt_version, placed.revision)
+            placed.command, placed.dbt_version, placed.revision, placed.variants)
         from placed
         where old.invocation_key = placed.invocation_key
         returning old.invocation_key

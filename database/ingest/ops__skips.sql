@@ -1,3 +1,50 @@
+-- `dbt build` also says that an ephemeral model did not compile when it only skipped it. So such a result is a plain
+-- skip when something above it failed, or where the lineage is not known, anything at all.
+create or replace function ops__explain_skips(results ops__new_result[]) returns ops__new_result[]
+language sql stable as $$
+    with recursive doubted as materialized (
+        select invocation_id, node_id, node_key, parent_keys
+        from unnest(results) inner join ops__nodes using (node_id)
+        where error_kind = 'ephemeral_failed'
+    ),
+
+    failed as materialized (
+        select invocation_id, unnest(ops__seats(node_key, is_test, tested_key, parent_keys) || node_key) as seat
+        from (
+            select invocation_id, error_kind, node_key from unnest(results) inner join ops__nodes using (node_id)
+            where outcome = 'failed'
+            union all
+            select invocation_id, error_kind, node_key
+            from ops__run_invocations inner join ops__node_results using (invocation_key)
+            where invocation_id = any(array(select invocation_id from doubted)) and outcome = 'failed'
+        ) as failures
+        inner join ops__nodes using (node_key)
+        where error_kind <> 'ephemeral_failed'
+    ),
+
+    above (node_key, ancestor) as (
+        select node_key, unnest(parent_keys) from doubted
+        union
+        select above.node_key, unnest(parent_keys) from above inner join ops__nodes on ops__nodes.node_key = ancestor
+    ),
+
+    explained as (
+        select invocation_id, node_id
+        from doubted
+        inner join above using (node_key)
+        inner join failed using (invocation_id)
+        where seat = ancestor
+        union
+        select invocation_id, node_id from doubted inner join failed using (invocation_id) where parent_keys = '{}'
+    )
+
+    select array(
+        select case when explained.node_id is null then result
+            else jsonb_populate_record(result, '{"outcome": "skipped", "error_kind": null, "message": null}') end
+        from unnest(results) as result
+        left join explained using (invocation_id, node_id))
+$$;
+
 -- What each failure of an invocation made dbt skip. A model holds back what lies below it. A test holds back what lies
 -- below all the nodes that it reads, and is not blamed for what a failed model explains.
 create or replace function ops__skipped_for(invocation int) returns table (cause_key int, node_key int)

@@ -174,7 +174,8 @@ begin
     end loop;
     perform ops__unlist(array(
         select node_key from ops__issues inner join ops__nodes using (node_key)
-        where issue_id = any(ids) and project_name is not null and ended_at is null
-            and (not is_listed or aside_since is not null)), now());
+        where issue_id = any(ids) and project_name is not null and ended_at is null and (
+            not is_listed or aside_since < now() - interval '2 days'
+            or aside_since is not null and alert_kind in ('model_missing', 'source_unchecked'))), now());
 end
 $$;

@@ -533,7 +533,7 @@ create table ops__reads (
 create type ops__new_invocation as (
     invocation_id text, project_name text, job_id text, job_run_id text, job_name text, command text,
     dbt_version text, revision text, started_at timestamptz, completed_at timestamptz, is_full_refresh boolean,
-    is_empty boolean, is_in_elementary boolean, vars_hash integer, selected text[], watch_id text
+    is_empty boolean, is_in_elementary boolean, vars_hash integer, selected text[], watch_id text, variants jsonb
 );
 
 -- A result is cut when --empty or --sample put a filter on what its SQL reads.

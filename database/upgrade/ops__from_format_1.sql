@@ -91,7 +91,7 @@ begin
         select array(
             select row(
                 invocation_id, project_name, job_id, job_run_id, null, case when is_freshness then 'freshness' end,
-                null, null, started_at, completed_at, null, null, null, null, null, null)::ops__new_invocation
+                null, null, started_at, completed_at, null, null, null, null, null, null, null)::ops__new_invocation
             from ops__invocations where %s
         ), array(
             select row(

@@ -154,11 +154,15 @@ def test_a_step_that_passes_does_not_meet_the_deadline_for_the_one_that_fails_af
     assert builtin_history.read(KINDS) == [("deadline_missed", "shop/nightly"), ("model_failed", A)]
 
 
-@pytest.mark.parametrize(("then", "rate"), [(A, 0), (OTHER, 1)], ids=["another step", "the same again"])
-def test_a_job_whose_next_step_is_still_running_when_it_is_due_is_late(builtin_history, then, rate):
+@pytest.mark.parametrize(
+    ("minutes", "then", "rate"),
+    [(20, A, 0), (20, OTHER, 1), (60, A, 1)],
+    ids=["another step", "the same again", "the next hour's first step"],
+)
+def test_a_job_whose_next_step_is_still_running_when_it_is_due_is_late(builtin_history, minutes, then, rate):
     due = ago(minutes=5).replace(second=0)
     declare(builtin_history, f"{due.minute} {due.hour} * * *")
-    id = builtin_history.start(start := ago(minutes=20), [OTHER], job_id="nightly")
+    id = builtin_history.start(start := ago(minutes=minutes), [OTHER], job_id="nightly")
     builtin_history.invoke(start, {OTHER: "success"}, id=id, job_id="nightly")
     builtin_history.start(ago(minutes=9), [then], job_id="nightly")
 

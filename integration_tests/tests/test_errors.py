@@ -116,9 +116,13 @@ def shown(history, reports):
     results = {
         f"{node}{n}": Result(status, message=message) for n, (node, status, message) in enumerate(reports)
     }
-    invocation = history.invoke(ago(hours=1), results)
+    # A skip beside another failure is taken for that one's.
+    skips = {node: result for node, result in results.items() if result.status == "skipped"}
+    others = {node: result for node, result in results.items() if node not in skips}
+    invocations = [history.invoke(ago(hours=1), part) for part in (skips, others) if part]
     rows = history.read(
-        "select node_id, error_kind, message from ops_transform_nodes where invocation_id = %s", [invocation]
+        "select node_id, error_kind, message from ops_transform_nodes where invocation_id = any(%s)",
+        [invocations],
     )
     by_node = {row.node_id: (row.error_kind, row.message) for row in rows}
     return [by_node[node] for node in results]

@@ -13,7 +13,8 @@ TENANT = "{{ env_var('TENANT', 'eu') }}"
 FILES = {
     "models/own/orders.sql": """{{ config(materialized='table') }}
         select id / divisor as id from {{ source('raw', 'orders') }}""",
-    "models/own/latest.sql": "select id from {{ ref('orders') }}",
+    "models/inlined.sql": "{{ config(materialized='ephemeral') }} select id from {{ ref('orders') }}",
+    "models/own/latest.sql": "select id from {{ ref('inlined') }}",
     "models/own/slow.sql": """{{ config(materialized='table') }}
         select 1 as id from {{ source('raw', 'gate') }}""",
     "models/shared.sql": """{{ config(materialized='table') }}
@@ -22,7 +23,12 @@ FILES = {
         select id from {{ ref('orders') }} where id < 0""",
     "models/shop.yml": f"""
 sources: [{{name: raw, schema: "raw_{TENANT}", tables: [{{name: orders}}, {{name: gate}}]}}]
-exposures: [{{name: board, type: dashboard, owner: {{name: finance}}, depends_on: ["ref('latest')"]}}]""",
+exposures: [{{name: board, type: dashboard, owner: {{name: finance}}, depends_on: ["ref('latest')"]}}]
+unit_tests:
+  - name: passes_on
+    model: slow
+    given: [{{input: "source('raw', 'gate')", format: sql, rows: select 1}}]
+    expect: {{format: sql, rows: select 1 as id}}""",
 }
 NOT_OK = """select job_id from ops_jobs where status <> 'ok'
     union select node_name from ops_exposures where status <> 'ok' order by 1"""
@@ -114,6 +120,42 @@ def test_the_next_tenant_of_a_job_run_is_no_retry(project):
     assert project.reader(KINDS) == []
 
 
+def test_neither_an_import_nor_a_new_tenant_nor_a_wait_for_the_lock_closes_a_failure(project):
+    change(project, "eu", "divisor = 0")
+    run(project, "eu", "run -s orders", JOB_ID="all").expect(1)
+    change(project, "eu", "divisor = 1")
+    warehouse_ops(project, "import", project.path / "target_eu")
+
+    with project.connect(project.dbt_role) as writer, writer.transaction():
+        writer.execute("select ops__lock('1s')")
+        us = start(project, "us", "run -s orders latest")
+        while "START sql" not in us.output and us.is_running:
+            time.sleep(0.1)
+    us.wait().expect(0)
+    project.write("models/shared.sql", FILES["models/shared.sql"] + " -- edited")
+    run(project, "trial", "run -s orders", JOB_ID="all").expect(0)
+    project.query("drop table analytics_trial.orders")
+    run(project, "us", "run -s orders latest").expect(0)
+
+    assert project.reader(KINDS) == [("model_failed", ORDERS)]
+    assert ORDERS in warehouse_ops(project, "status", "--model", "orders", exits=1).stdout
+    warehouse_ops(project, "status", "--model", "orders@analytics_us:orders", exits=0)
+
+    run(project, "eu").expect(0)
+    assert (
+        project.reader("select from ops_alerts union all select from ops_exposures where status <> 'ok'")
+        == []
+    )
+
+
+def test_each_tenant_has_its_own_unit_tests(project):
+    ran = "select distinct test_id from ops_transform_tests where test_type = 'unit' order by 1"
+    assert project.reader(ran) == [
+        ("unit_test.shop.slow.passes_on",),
+        ("unit_test.shop.slow.passes_on@analytics_us:slow",),
+    ]
+
+
 def test_a_tenants_view_is_missing_until_someone_accepts_that_it_has_left(project):
     run(project, "eu", "run -s orders").expect(0)
     run(project, "us").expect(0)
@@ -123,14 +165,6 @@ def test_a_tenants_view_is_missing_until_someone_accepts_that_it_has_left(projec
     project.operation("annotate", issue_id=alert, verdict="accepted").expect(0)
     assert project.reader(KINDS) == []
     run(project, "eu").expect(0)
-
-
-def test_a_trial_in_a_schema_that_is_dropped_leaves_nothing(project):
-    run(project, "trial", "run -s orders").expect(0)
-    project.query("drop schema analytics_trial cascade")
-    run(project, "eu").expect(0)
-
-    assert (project.reader(KINDS), project.reader(NOT_OK)) == ([], [])
 
 
 def test_a_rename_in_the_code_ends_each_tenants_old_table(project):
@@ -159,7 +193,8 @@ def test_taking_turns_is_no_change(project):
     assert (
         project.reader("select from ops_changes where change_kind not in ('added', 'code', 'config')") == []
     )
-    assert project.reader("select from ops_changes group by node_id, change_kind having count(*) > 1") == []
+    most = "select count(*) from ops_changes group by node_id, change_kind order by 1 desc limit 1"
+    assert project.reader(most) == [(2,)]  # The two edits of shared.
 
 
 def test_under_elementary_a_retry_fixes_its_own_tenant(new_project):

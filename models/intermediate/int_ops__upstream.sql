@@ -15,4 +15,6 @@ select
 from {{ ops }}.ops__exposed as exposed
 inner join {{ ops }}.ops__nodes as nodes on exposed.node_key = nodes.node_key
 left join {{ ops }}.ops__node_states as states on exposed.node_key = states.node_key
+-- A variant that never ran is one that a command only listed.
+where nodes.aside_since is null or states.last_at is not null
 group by exposed.exposure_key

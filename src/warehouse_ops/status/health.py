@@ -29,7 +29,9 @@ EXPOSURE = """
 MODEL = """
     select node_id, node_name, owner, status, reason, reason_issue_id, now() as checked_at
     from {ops_resources}
-    where %s in (node_name, node_id) and resource_type in ('model', 'seed', 'snapshot', 'source')
+    where %s in (node_name, node_id, split_part(node_id, '@', 1), node_name || substring(node_id from '@.*'))
+        and resource_type in ('model', 'seed', 'snapshot', 'source')
+    order by array_position(array['ok', 'running', 'warn', 'error'], status) nulls first
 """
 
 
@@ -48,7 +50,9 @@ def of_exposure(warehouse: Warehouse, connection: Connection, name: str) -> Row:
 
 
 def of_model(warehouse: Warehouse, connection: Connection, name: str) -> Row:
-    nodes = warehouse.query(connection, MODEL, [name])
+    # Of a model's variants the worst comes last, and stands for them all.
+    worst = {node["node_id"].partition("@")[0]: node for node in warehouse.query(connection, MODEL, [name])}
+    nodes = list(worst.values())
     built = [node for node in nodes if not node["node_id"].startswith("source.")]
     node = _only(built or nodes, "model", name)  # A model is often named after its source.
     own_or_worst = ALERTS % "node_id = %(node_id)s or issue_id = %(reason_issue_id)s"
