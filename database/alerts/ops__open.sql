@@ -108,7 +108,8 @@ returns table (node_key int, level int, issue_id text, title text)
 language plpgsql stable security definer as $$
 #variable_conflict use_column
 begin
-    if ops__admits(pass) and alerts = '{}' and not exists (select from ops__running) then
+    perform ops__admits(pass);
+    if alerts = '{}' and not exists (select from ops__running) then
         return;
     end if;
     return query

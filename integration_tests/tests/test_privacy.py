@@ -110,6 +110,7 @@ def test_no_function_gives_the_reader_a_marker(troubled):
             continue
         name, _, arguments = call.partition("(")
         guesses = {"uuid": "gen_random_uuid()", "integer": "1", "boolean": "true"}
+        guesses["ops__alert[]"] = "array[null::ops__alert]"
         with pytest.raises(psycopg.errors.InsufficientPrivilege, match="answers only the views"):
             troubled.reader(
                 f"select {name}({', '.join(guesses.get(kind, 'null') for kind in arguments[:-1].split(','))})"
