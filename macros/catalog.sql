@@ -30,6 +30,7 @@
                 'relation_name': node['relation_name'] or none,
                 'materialized': config['materialized'] or none,
                 'hard_deletes': config['hard_deletes'] or config['invalidate_hard_deletes'] or 'ignore' if id[:9] == 'snapshot.' else none,
+                'on_error': config['on_error'] or none,
                 'description': node['description'] or none,
                 'owner': meta['owner'] or (node['meta'] or {})['owner']
                     or kind != 'nodes' and ((node['source_meta'] or {})['owner'] or node['owner']) or none,

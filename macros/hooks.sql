@@ -27,6 +27,9 @@
     {% set rows, tracked = [], [] %}
     {% for result in results if context['is_recorded'] %}
         {% set node, status = result.node, result.status | string %}
+        {# --fail-fast cuts off a unit test that is running, and calls that its error. #}
+        {% set status = 'skipped' if status == 'error' and flags.FAIL_FAST and node.resource_type == 'unit_test'
+            and modules.re.search('terminating connection|server closed the connection|connection already closed', result.message or '') else status %}
         {% set row = {'node_id': node.unique_id, 'status': status, 'execution_seconds': result.execution_time} %}
         {% for timing in result.timing if timing.started_at and timing.completed_at %}
             {% do row.update({'compile_seconds': (timing.completed_at - timing.started_at).total_seconds()} if timing.name == 'compile'
@@ -52,6 +55,14 @@
         {% do row.update(is_cut=modules.re.search('_dbt_(limit|et_filter)_subq_', node.compiled_code) is not none)
             if context['invocation']['is_empty'] and node.compiled_code %}
         {% do rows.append(row) %}
+    {% endfor %}
+
+    {# dbt can drop the error of an ephemeral model, and report only skips. #}
+    {% set troubled = rows | rejectattr('status', 'in', ['pass', 'success', 'warn', 'no-op', 'reused']) | list %}
+    {% for row in troubled
+        if row['status'] != 'skipped' or (row['message'] or '').startswith('Compilation Error') and row['node_id'][:9] != 'exposure.' %}
+    {% else %}
+        {% do rows.append({'node_id': 'operation.' ~ context['project_name'] ~ '.dbt', 'status': 'error'}) if troubled %}
     {% endfor %}
 
     {# When a failed on-run-start hook makes dbt skip every node, it passes on no result, not even the hook's. #}

@@ -24,13 +24,16 @@ $$;
 -- What is wrong now, other than a node's own failure. Each kind has a file in this folder.
 create or replace function ops__conditions(with_journals boolean) returns setof ops__condition
 language plpgsql set plan_cache_mode = force_generic_plan as $$
+declare
+    missing constant ops__condition[] := array(select ops__model_missing());
 begin
     return query select * from ops__job_alerts();
     return query select * from ops__run_unfinished();
-    return query select * from ops__model_missing();
+    return query select * from unnest(missing);
     return query select * from ops__source_unchecked();
     if exists (select from ops__node_states where skipped_at is not null) then
-        return query select * from ops__model_not_rebuilt();
+        return query select * from ops__model_not_rebuilt()
+            where node_key not in (select node_key from unnest(missing));
     end if;
     if exists (select from ops__batches where has_failed) then
         return query select * from ops__batches_missing();

@@ -5,7 +5,7 @@ language sql immutable as $$
     select (severity = 'error' and old_severity = 'warn' or failures / 2.0 > old_failures) is true
 $$;
 
--- Every open issue that stands for itself. A node that only misses the table of a failed model above it does not.
+-- Every open issue that stands for itself. A node that only lacks a failed or missing model's table does not.
 create or replace function ops__open_issues(pass uuid) returns setof ops__alert
 language plpgsql stable security definer as $$
 declare
@@ -16,7 +16,9 @@ begin
         absent := array(
             select node_key
             from ops__roots(array(
-                select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'))
+                select node_key from ops__issues where closed_at is null and alert_kind = 'model_failed'
+                union
+                select node_key from ops__model_missing()))
             inner join ops__nodes using (node_key)
             where table_name is not null and ops__find(jsonb_build_array(schema_name, table_name)) is null);
         consequences := array(
@@ -25,6 +27,8 @@ begin
             inner join ops__nodes using (node_key)
             inner join ops__edges on parent_key = node_key
             where table_name is null or node_key in (select unnest(absent)));
+        consequences := consequences || array(
+            select node_key from ops__nodes where resource_type = 'unit_test' and tested_key = any(consequences));
     end if;
 
     return query
@@ -122,12 +126,12 @@ begin
         union all
         select node_key, level, issue_id, title, true from unnest(alerts) where level > 0 and node_key is not null
         union all
-        -- A test that was skipped stands as what it tests does.
+        -- A test that was skipped, or lacks its table, stands as what it tests does.
         select node_key, level, issue_id, title, false
         from ops__node_states
         inner join ops__edges on child_key = node_key and is_test
         inner join (select node_key as parent_key, level, issue_id, title from blamed) as parents using (parent_key)
-        where last_outcome = 'skipped'
+        where last_outcome in ('skipped', 'failed')
         union all
         select held.node_key, level, issue_id, title, false
         from ops__roots(array(

@@ -90,6 +90,7 @@ begin
             is_here or exists (select from pg_namespace where nspname = (own.place ->> 0)::name) as is_local,
             case when own.resource_type = 'snapshot' then own.resource ->> 'hard_deletes' = 'ignore' end
                 as ignores_deletes,
+            own.resource ->> 'on_error' is not distinct from 'continue' as lets_others_run,
             tested.node_key as tested_key,
             own.warn_after as warn_after_seconds,
             own.error_after as error_after_seconds,
@@ -137,13 +138,13 @@ begin
         warn_after_seconds, error_after_seconds, path, database_name, schema_name,
         table_name, materialization, owner, tags, test_type, tested_schema,
         tested_name, column_name, severity, priority, url, parent_keys,
-        description, columns, word_hashes, ignores_deletes
+        description, columns, word_hashes, ignores_deletes, lets_others_run
     ) = (
         wanted.node_name, wanted.project_name, true, false, wanted.is_runnable, wanted.is_local, wanted.tested_key,
         wanted.warn_after_seconds, wanted.error_after_seconds, wanted.path, wanted.database_name, wanted.schema_name,
         wanted.table_name, wanted.materialization, wanted.owner, wanted.tags, wanted.test_type, wanted.tested_schema,
         wanted.tested_name, wanted.column_name, wanted.severity, wanted.priority, wanted.url, wanted.parent_keys,
-        wanted.description, wanted.columns, wanted.word_hashes, wanted.ignores_deletes)
+        wanted.description, wanted.columns, wanted.word_hashes, wanted.ignores_deletes, wanted.lets_others_run)
     from wanted
     where nodes.node_key = wanted.node_key and to_jsonb(nodes) <> to_jsonb(nodes) || to_jsonb(wanted);
     return found;

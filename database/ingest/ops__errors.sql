@@ -31,6 +31,8 @@ begin
         return case
             when line like 'This model has an enforced contract%'
                 then '{contract_mismatch, The model''s columns do not match its contract.}'
+            when line like 'Not able to get columns for unit test %'
+                then '{missing_relation, A table or view does not exist.}'
             when line like '% is undefined%' then '{undefined_macro, A macro or variable is not defined.}'
             when line like 'The source and target schemas on this incremental%'
                 then '{schema_changed, The incremental model''s columns differ from its table''s.}'

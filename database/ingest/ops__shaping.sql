@@ -68,6 +68,7 @@ language sql stable as $$
                 when lower(status) = 'warn' then coalesce(outcome, 'warn')
                 -- An ephemeral model has no result. When it breaks, dbt skips what is built on it, with this message.
                 when lower(status) = 'skipped' then case
+                    when starts_with(node_id, 'exposure.') then 'skipped'
                     when starts_with(message, 'Compilation Error') or error_kind is not null then 'failed'
                     else 'skipped'
                 end

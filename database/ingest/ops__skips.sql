@@ -1,5 +1,5 @@
--- `dbt build` also says that an ephemeral model did not compile when it only skipped it. So such a result is a plain
--- skip when something above it failed, or where the lineage is not known, anything at all.
+-- dbt says that an ephemeral model did not compile of all that lies below it, and `dbt build` also when it only skipped
+-- it. Such a result is a plain skip when a failure above explains it, or where the lineage is not known, any other.
 create or replace function ops__explain_skips(results ops__new_result[]) returns ops__new_result[]
 language sql stable as $$
     with recursive doubted as materialized (
@@ -9,7 +9,7 @@ language sql stable as $$
     ),
 
     failed as materialized (
-        select invocation_id, unnest(ops__seats(node_key, is_test, tested_key, parent_keys) || node_key) as seat
+        select invocation_id, error_kind, case when is_test then parent_keys else array[node_key] end as origins
         from (
             select invocation_id, error_kind, node_key from unnest(results) inner join ops__nodes using (node_id)
             where outcome = 'failed'
@@ -19,7 +19,7 @@ language sql stable as $$
             where invocation_id = any(array(select invocation_id from doubted)) and outcome = 'failed'
         ) as failures
         inner join ops__nodes using (node_key)
-        where error_kind <> 'ephemeral_failed'
+        where not (lets_others_run or is_test and error_kind = 'ephemeral_failed')
     ),
 
     above (node_key, ancestor) as (
@@ -29,13 +29,12 @@ language sql stable as $$
     ),
 
     explained as (
-        select invocation_id, node_id
+        select distinct invocation_id, node_id
         from doubted
-        inner join above using (node_key)
+        left join (select node_key, array_agg(ancestor) as ancestors from above group by node_key) as lineage
+            using (node_key)
         inner join failed using (invocation_id)
-        where seat = ancestor
-        union
-        select invocation_id, node_id from doubted inner join failed using (invocation_id) where parent_keys = '{}'
+        where coalesce(origins <@ ancestors, error_kind <> 'ephemeral_failed')
     )
 
     select array(
@@ -60,7 +59,8 @@ begin
         select node_key, resource_type, is_test, case when is_test then parent_keys else array[node_key] end as origins
         from ops__node_results
         inner join ops__nodes using (node_key)
-        where invocation_key = invocation and outcome = 'failed' and exists (select from skipped)
+        where invocation_key = invocation and outcome = 'failed' and not lets_others_run
+            and exists (select from skipped)
     ),
 
     below (origin, node_key) as (

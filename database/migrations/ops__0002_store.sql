@@ -226,6 +226,8 @@ create table ops__nodes (
     is_local boolean not null default false,
     -- Of a snapshot: a row that its input lacks stays current.
     ignores_deletes boolean,
+    -- on_error: continue.
+    lets_others_run boolean not null default false,
     ended_at timestamptz,
     is_removed boolean generated always as (ended_at is not null and not is_listed) stored,
     is_own boolean generated always as (package_name in ('elementary', 'warehouse_ops')) stored,

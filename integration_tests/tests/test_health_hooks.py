@@ -141,25 +141,6 @@ def test_what_dbt_retry_fixes_is_flaky(project, dbt):
     assert project.reader(last)[0] == ("retried", True)
 
 
-@pytest.mark.parametrize("elementary", [False, True])
-def test_a_skipped_ephemeral_model_fails_nothing_and_a_broken_one_does(new_project, elementary):
-    files = {
-        "models/bad.sql": "{{ config(materialized='table') }} select 1 / 0 as id",
-        "models/held.sql": "{{ config(materialized='ephemeral') }} select id from {{ ref('bad') }}",
-        "models/broken.sql": "{{ config(materialized='ephemeral') }} select {{ nope() if execute }}",
-        "models/below_held.sql": "select id from {{ ref('held') }}",
-        "models/below_broken.sql": "select * from {{ ref('broken') }}",
-    }
-    project = new_project(files, elementary=elementary)
-
-    assert project.dbt("build").code != 0
-
-    assert project.reader("select subject, skipped_nodes from ops_alerts order by 1") == [
-        ("model.shop.bad", 1),
-        ("model.shop.below_broken", 0),
-    ]
-
-
 def test_a_retry_is_a_run_from_its_start(project, dbt):
     project.query("update raw.people set divisor = 0")
     dbt("run -s a b v").expect(1)

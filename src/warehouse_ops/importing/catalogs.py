@@ -90,6 +90,7 @@ def _resource(node_id: str, node: Json, section: str) -> Json:
         "identifier": node.get("alias") or node.get("identifier"),
         "relation_name": node.get("relation_name"),
         "materialized": config.get("materialized"),
+        "on_error": config.get("on_error"),
         "description": node.get("description"),
         "owner": owner,
         "group": config.get("group"),
