@@ -58,7 +58,7 @@ def views() -> list[str]:
 def error_kinds() -> list[str]:
     source = (REPOSITORY / "database/ingest/ops__errors.sql").read_text().replace("''", "'")
     found = re.findall(r"'{(\w+), (.*?)}'", source) + re.findall(
-        r"', '([a-z_]+)', '(.*?)',\s+(?:null|')", source
+        r"', '([a-z_]+)',\s+'(.*?)',\s+(?:null|')", source
     )
     sentences: dict[str, dict[str, None]] = {}
     for kind, sentence in found:

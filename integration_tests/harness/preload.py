@@ -4,9 +4,11 @@ import gc
 from importlib import import_module
 from pathlib import Path
 
+from dbt.artifacts.resources import NodeConfig
 from dbt.clients.jinja_static import statically_extract_macro_calls
+from dbt.contracts import project
+from dbt.contracts.graph import nodes, unparsed
 from dbt.contracts.graph.model_config import RESOURCE_TYPES
-from dbt.contracts.project import Project
 from dbt.include import global_project
 from dbt_common.clients import jinja
 from dbt_common.tests import enable_test_caching
@@ -25,9 +27,22 @@ def macros(*packages: Path) -> list[str]:
 
 
 gc.disable()  # The commands are short, and a collection would copy every page that they share.
-for module in ("dbt.cli.main", "dbt.task.build", "dbt.task.freshness", "dbt.adapters.postgres"):
+for module in (
+    "dbt.cli.main",
+    "dbt.task.build",
+    "dbt.task.freshness",
+    "dbt.adapters.postgres",
+    "dbt.parser.schema_yaml_readers",
+):
     import_module(module)
-for contract in (Project, *RESOURCE_TYPES.values()):
+for contract in (
+    *RESOURCE_TYPES.values(),
+    NodeConfig,
+    *(project.Project, project.ProjectFlags, project.Configuration, project.PackageConfig),
+    *(nodes.ModelNode, nodes.SeedNode, nodes.SnapshotNode, nodes.AnalysisNode, nodes.HookNode),
+    *(nodes.GenericTestNode, nodes.SingularTestNode),
+    *(unparsed.UnparsedModelUpdate, unparsed.UnparsedNodeUpdate, unparsed.UnparsedSourceDefinition),
+):
     contract.json_schema()  # type: ignore[attr-defined]
 
 # dbt's own caches of compiled macros and of syntax trees, both by a macro's text.

@@ -109,7 +109,7 @@ def test_import_gives_the_rows_of_the_hook_and_sends_no_sql(shop):
     output = run_importer(shop, "archive")
 
     shop.admin(f"alter database {shop.database.name} reset log_statement")
-    assert "Imported: 5 (catalogs: 3, results: 2)\nAlready there: 0\n" in output
+    assert "Imported: 7 (catalogs: 3, column types: 2, results: 2)\nAlready there: 0\n" in output
     assert all(shop.recorded)
     assert rows(shop, SAME_AS_THE_HOOK) == shop.recorded
     assert shop.reader(
