@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 from pathlib import Path
 
-from dbt.artifacts.resources import NodeConfig
+from dbt.artifacts.resources.v1.config import NodeConfig
 from dbt.clients.jinja_static import statically_extract_macro_calls
 from dbt.contracts import project
 from dbt.contracts.graph import nodes, unparsed
