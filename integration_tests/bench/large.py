@@ -46,21 +46,30 @@ def journal(project: Project) -> None:
         ]:
             owner.execute(change)
             owner.execute("vacuum analyze raw.journal")
-            plain, ours, other = interleaved(
+            plain, ours, status, other = interleaved(
                 [
                     partial(timed, owner, GROUP_BY),
                     partial(timed, reader, "select * from ops_loads"),
+                    partial(timed, reader, "select status from ops_pipeline_health"),
                     partial(warm, reader, "select failed_models from ops_pipeline_health"),
                 ],
                 3,
             )
             rows.append(
-                (name, ms(plain), ms(ours), f"{ours / plain:.1f}x", verdict(ours <= 4 * plain), ms(other))
+                (
+                    name,
+                    ms(plain),
+                    ms(ours),
+                    f"{ours / plain:.1f}x",
+                    verdict(ours <= 4 * plain),
+                    ms(status),
+                    ms(other),
+                )
             )
         ((count,),) = owner.execute("select count(*) from raw.journal").fetchall()
     table(
         f"`ops_loads` on {count:,} rows of 10,000 accounts",
-        ["Journal", "Plain group by", "Ours", "Ratio", "4x", "A column that needs no journal"],
+        ["Journal", "Plain group by", "Ours", "Ratio", "4x", "`status`", "A column that needs no journal"],
         rows,
     )
 
