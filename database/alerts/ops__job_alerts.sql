@@ -15,7 +15,8 @@ language sql stable as $$
         null::int, job_key, jobs.owner,
         ops__job_seats(job_key, since) || array(
             select node_key from ops__node_states
-            where skipped_at is not null and kind in ('hook_failed', 'run_failed') and hook.node_key = any(skipped_for)),
+            where skipped_at is not null and kind in ('hook_failed', 'run_failed')
+                and hook.node_key = any(skipped_for)),
         null::int, null::timestamptz
     from ops__jobs as jobs
     cross join concat_ws('/', jobs.project_name, job_id) as name
