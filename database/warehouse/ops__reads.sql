@@ -90,6 +90,7 @@ create or replace function ops__note_reads(nodes int[], moment text) returns voi
 language plpgsql as $$
 declare
     statistics constant text := ops__statistics_since(ops__pass());
+    read constant int[] := ops__read_by(nodes);
     busy constant int[] := ops__read_by(array(select unnest(node_keys) from ops__running where overdue_at > now()));
 begin
     if statistics is distinct from (select statistics_since from ops__settings) then
@@ -110,7 +111,7 @@ begin
             else 0
         end,
         case when moment = 'start' or is_busy then now() end
-    from ops__counters(ops__read_by(nodes)) as counters
+    from ops__counters(read) as counters
     left join ops__reads as old using (node_key, shape)
     left join ops__known_scans(case when moment = 'end' then nodes end) as known using (node_key)
     cross join lateral (select node_key in (select unnest(busy))) as command (is_busy)

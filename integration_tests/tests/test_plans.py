@@ -51,6 +51,18 @@ def test_taking_in_a_result_reads_neither_the_history_nor_its_issues_past(shop):
     assert runs > 250 and rows_read < 50
 
 
+def test_a_look_at_the_counters_walks_the_graph_a_few_times_and_not_for_each_table(shop):
+    shop.query("create schema if not exists analytics")
+    shop.query("".join(f"create table if not exists analytics.{model_name(n)} ();" for n in range(45)))
+    with shop.connect(shop.server.admin) as connection, connection.transaction(force_rollback=True):
+        connection.execute("set local track_functions = 'all'")
+        connection.execute("select ops__note_reads(array(select node_key from ops__nodes), 'end')")
+        ((walks,),) = connection.execute("select pg_stat_get_xact_function_calls('ops__read_by'::regproc)")
+        ((marks,),) = connection.execute("select count(*) from ops__reads")
+
+    assert marks == 45 and walks <= 3
+
+
 def test_the_next_command_brings_back_statistics_that_pg_upgrade_dropped(shop):
     columns = "select count(*) from pg_stats where tablename = 'ops__node_results'"
     shop.admin(
