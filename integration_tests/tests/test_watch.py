@@ -196,6 +196,14 @@ def test_ctrl_c_on_a_terminal_reaches_dbt_once(shop):
     assert watching.wait() == 100 + signal.SIGINT
 
 
+def test_it_reads_the_target_inside_a_shells_script(monkeypatch):
+    monkeypatch.setenv("STAGE", "prod")
+    line = CommandLine(["/bin/bash", "-ec", "dbt build --vars 'job_id: 7' -t $STAGE; echo done"])
+
+    assert (line.command, line.option("target"), line.var("job_id")) == ("build", "prod", "7")
+    assert CommandLine(["sh", "-c", "dbt run -t 'open"]).option("target") is None
+
+
 def test_it_looks_for_artifacts_and_a_job_where_dbt_would(tmp_path, monkeypatch):
     (tmp_path / "dbt_project.yml").write_text("name: 'shop' # ours\ntarget-path: out\nmodels: [broken")
     line = CommandLine(

@@ -1,6 +1,8 @@
 """What dbt's command line and project file say, read without dbt: they may be why it failed."""
 
+import os
 import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +13,17 @@ import yaml
 from warehouse_ops.dbt_project import from_environment, project_folder
 
 COMMANDS = ("build", "run", "test", "seed", "snapshot", "retry", "freshness", "deps", "parse", "compile")
+SHELLS = ("sh", "bash", "dash", "zsh")
 
 
 class CommandLine:
     def __init__(self, words: Sequence[str]) -> None:
         self._words = words
+        if len(words) > 2 and Path(words[0]).name in SHELLS and re.fullmatch(r"-\w*c", words[1]):
+            script = shlex.shlex(os.path.expandvars(words[2]), posix=True, punctuation_chars=True)
+            script.whitespace_split = True
+            with suppress(ValueError):  # The shell then reports the open quote.
+                self._words = list(script)
 
     @property
     def command(self) -> str | None:
