@@ -27,9 +27,6 @@
     {% set rows, tracked = [], [] %}
     {% for result in results if context['is_recorded'] %}
         {% set node, status = result.node, result.status | string %}
-        {# --fail-fast cuts off a unit test that is running, and calls that its error. #}
-        {% set status = 'skipped' if status == 'error' and flags.FAIL_FAST and node.resource_type == 'unit_test'
-            and modules.re.search('terminating connection|server closed the connection|connection already closed', result.message or '') else status %}
         {% set row = {'node_id': node.unique_id, 'status': status, 'execution_seconds': result.execution_time} %}
         {% for timing in result.timing if timing.started_at and timing.completed_at %}
             {% do row.update({'compile_seconds': (timing.completed_at - timing.started_at).total_seconds()} if timing.name == 'compile'
@@ -43,14 +40,15 @@
                 'is_stored': (flags.STORE_FAILURES is true) if node.config.store_failures is none else node.config.store_failures,
             }) if 'ops' in node.config.meta and node.resource_type == 'test' %}
         {% else %}
-            {# Below its second line of text, an error is SQL and data. #}
+            {# Below its second line of text, an error is SQL and data, but for a few marks. #}
             {% set message = result.message if status != 'success' and result.message else '' %}
             {% do row.update(
                 rows_affected=(result.adapter_response or {}).get('rows_affected'), failures=result.failures | default(none),
                 batches=result.batch_results.to_dict() if result.batch_results else none,
                 max_loaded_at=result.max_loaded_at | string if result.max_loaded_at else none,
-                message=(message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n')
-                    ~ ('\n\nCONTEXT:' if 'CONTEXT:' in message else '') if message else none) %}
+                message=(message[:2000].split('\n') | map('trim') | select | list)[:2] | join('\n') ~ '\n\n' ~ modules.re.findall(
+                    'CONTEXT:|server closed the connection|terminating connection|connection already closed', message) | unique | join(' ')
+                    if message else none) %}
         {% endif %}
         {% do row.update(is_cut=modules.re.search('_dbt_(limit|et_filter)_subq_', node.compiled_code) is not none)
             if context['invocation']['is_empty'] and node.compiled_code %}

@@ -5,6 +5,17 @@ language sql immutable as $$
     select (severity = 'error' and old_severity = 'warn' or failures / 2.0 > old_failures) is true
 $$;
 
+-- The ephemeral models that may be why a node did not compile: those in it that no model has passed with since.
+create or replace function ops__suspects(id text, invocation int) returns int[]
+language sql stable as $$
+    select array(
+        select node_key from ops__nodes as inlined
+        where node_key = any(ops__written_into(id)) and materialization = 'ephemeral' and not exists (
+            select from ops__edges inner join ops__node_states as reader on reader.node_key = child_key
+            where parent_key = inlined.node_key
+                and passed_at >= (select started_at from ops__run_invocations where invocation_key = invocation)))
+$$;
+
 -- Every open issue that stands for itself. A node that only lacks a failed or missing model's table does not.
 create or replace function ops__open_issues(pass uuid) returns setof ops__alert
 language plpgsql stable security definer as $$
@@ -44,7 +55,9 @@ begin
             issue_id, alert_kind, issues.severity, node_id as subject, opened_at,
             ops__title(alert_kind, error_kind, failures, label, tested_name, column_name, test_type) as title,
             message, node_key, null::int as job_key, nodes.owner,
-            ops__seats(node_key, is_test, tested_key, parent_keys) as seat_keys,
+            ops__seats(node_key, is_test, tested_key, parent_keys) || case
+                when error_kind = 'ephemeral_failed' then ops__suspects(node_id, last_invocation_key)
+            end as seat_keys,
             skipped_nodes, null::timestamptz as well_at, failures, stopped.keys as stopped_keys
         from ops__issues as issues
         inner join ops__nodes as nodes using (node_key)

@@ -25,6 +25,10 @@ begin
         return '{unit_test_failed, The model''s output differs from the expected rows.}';
     elsif status = 'fail' then
         return '{test_failed, The test found enough rows to fail.}';
+    elsif resource_type = 'unit_test'
+        and message ~ 'server closed the connection|terminating connection|connection already closed'
+    then
+        return '{cut_off, The unit test lost its connection.}';
     elsif heading = 'ERROR' then
         return '{batches_failed, Every batch of the model failed.}';
     elsif heading like 'Compilation Error%' then

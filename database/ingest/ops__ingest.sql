@@ -23,7 +23,9 @@ begin
 
     select * into touched, left_runs from ops__note_invocations(invocations, results);
     -- An issue of the last format stays what it was.
-    if exists (select from unnest(results) where error_kind = 'ephemeral_failed') and not ops__is_upgrading() then
+    if exists (select from unnest(results) where error_kind in ('ephemeral_failed', 'cut_off'))
+        and not ops__is_upgrading()
+    then
         results := ops__explain_skips(results);
     end if;
     fresh := case when results = '{}' then '{}' else ops__add_results(results) end;

@@ -1,11 +1,12 @@
 -- dbt says that an ephemeral model did not compile of all that lies below it, and `dbt build` also when it only skipped
 -- it. Such a result is a plain skip when a failure above explains it, or where the lineage is not known, any other.
+-- So is a unit test that lost its connection beside another failure: --fail-fast calls that the test's error.
 create or replace function ops__explain_skips(results ops__new_result[]) returns ops__new_result[]
 language sql stable as $$
     with recursive doubted as materialized (
-        select invocation_id, node_id, node_key, parent_keys
+        select invocation_id, node_id, node_key, case when error_kind <> 'cut_off' then parent_keys end as parent_keys
         from unnest(results) inner join ops__nodes using (node_id)
-        where error_kind = 'ephemeral_failed'
+        where error_kind in ('ephemeral_failed', 'cut_off')
     ),
 
     failed as materialized (
@@ -19,7 +20,7 @@ language sql stable as $$
             where invocation_id = any(array(select invocation_id from doubted)) and outcome = 'failed'
         ) as failures
         inner join ops__nodes using (node_key)
-        where not (lets_others_run or is_test and error_kind = 'ephemeral_failed')
+        where error_kind <> 'cut_off' and not (lets_others_run or is_test and error_kind = 'ephemeral_failed')
     ),
 
     above (node_key, ancestor) as (

@@ -169,6 +169,14 @@ def test_a_job_whose_next_step_is_still_running_when_it_is_due_is_late(builtin_h
     assert builtin_history.column("select on_time_rate from ops_jobs") == [rate]
 
 
+@pytest.mark.parametrize("beside", [{}, {OTHER: "error"}], ids=["alone", "beside a failure"])
+def test_a_unit_test_that_lost_its_connection_has_failed_only_if_nothing_else_has(history, beside):
+    unit, lost = "unit_test.shop.a.adds_up", "Runtime Error\n  An error\n  server closed the connection"
+    history.invoke(ago(hours=1), {unit: Result("error", message=lost)} | beside)
+
+    assert history.column("select subject from ops_alerts") == [OTHER if beside else unit]
+
+
 def test_a_job_is_as_bad_as_what_feeds_it(chain):
     chain.invoke(ago(hours=2), {B: "success", V: "success"}, job_id="marts")
     chain.invoke(ago(hours=1), {A: "error"}, job_id="nightly")

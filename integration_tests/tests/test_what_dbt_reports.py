@@ -75,8 +75,9 @@ def test_under_elementary_neither(new_project):
 
 
 @pytest.mark.parametrize("command", ["run", "build"])
-def test_a_broken_ephemeral_model_is_one_alert_on_what_reads_it(day, command):
+def test_a_broken_ephemeral_model_is_one_alert_on_what_reads_it(project, day, command):
     assert day("inlined", f"{command} -s inlined+") == [("model_failed", "mart", 2)]
+    assert project.reader("select status, reason from ops_exposures") == [("error", "mart failed to build")]
 
 
 def test_the_dropped_error_of_an_ephemeral_model_is_a_failed_run(project, day):
@@ -84,11 +85,14 @@ def test_the_dropped_error_of_an_ephemeral_model_is_a_failed_run(project, day):
     assert project.reader("select status from ops_resources where node_name = 'report'") == [("error",)]
 
 
-def test_fail_fast_cuts_off_a_unit_test_that_did_not_fail(project, day):
+@pytest.mark.parametrize("elementary", [False, True])
+def test_fail_fast_cuts_off_a_unit_test_that_did_not_fail(new_project, elementary):
+    project = shop(new_project, elementary=elementary)
     late = "select 1 / (1 - (select count(*) from raw.broken)) from pg_sleep(2)"
     project.write("models/late.sql", "{{ config(materialized='table') }} " + late)
-    assert day("slow", "build --fail-fast -s slow late") == [("model_failed", "late", 0)]
+    assert play(project, "slow", "build --fail-fast -s slow late", "nightly") == [("model_failed", "late", 0)]
     (project.path / "models/late.sql").unlink()
+    assert play(project, "", "build", "nightly") == []
 
 
 @pytest.mark.parametrize(

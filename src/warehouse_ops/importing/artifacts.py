@@ -33,6 +33,8 @@ VERSIONS = {
 BUILDS = ("build", "run", "test", "seed", "snapshot", "retry")
 WITH_ERROR = ("error", "runtime error", "skipped")
 CUT = re.compile(r"_dbt_(limit|et_filter)_subq_")  # What --empty and --sample wrap a ref in.
+# What the database looks for below an error's first lines.
+MARKS = re.compile("CONTEXT:|server closed the connection|terminating connection|connection already closed")
 is_heading = re.compile(r"(Database|Compilation|Runtime) Error|.* failed, error:$").match
 
 
@@ -201,4 +203,4 @@ def _head(message: str) -> str:
     """dbt's heading and the database's first line. Under any other first line comes SQL, or data."""
     lines = [text for line in message[:2000].split("\n") if (text := line.strip())] or [""]
     head = "\n".join(lines[: 2 if is_heading(lines[0]) else 1])
-    return head + ("\n\nCONTEXT:" if "CONTEXT:" in message else "")
+    return "\n\n".join([head, *dict.fromkeys(MARKS.findall(message))])
